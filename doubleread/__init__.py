@@ -1,0 +1,1 @@
+"""Blind double reading, adjudication and agreement for expert reviewers."""
