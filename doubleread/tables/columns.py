@@ -34,7 +34,7 @@ def name_columns(header: Sequence[str], required: Sequence[str]) -> list[str]:
     found = {name: matches(name, names) for name in required}
     if missing := [name for name, columns in found.items() if not columns]:
         noun = "column" if len(missing) == 1 else "columns"
-        raise ValueError(f"missing {noun} {listed(missing)}; the columns found are {listed(names)}")
+        raise ValueError(f"missing {noun} {listed(missing)}; the columns found are {listed(names) or 'none'}")
     renamed: dict[str, str] = {}
     for name, columns in found.items():
         if len(columns) > 1:

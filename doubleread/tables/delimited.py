@@ -7,7 +7,7 @@ from typing import Any
 
 from doubleread.tables.columns import listed, name_columns
 from doubleread.tables.layout import find_layout
-from doubleread.tables.limits import CELL_TOO_LONG, MAX_CELL_CHARACTERS
+from doubleread.tables.limits import CELL_TOO_LONG, MAX_CELL_CHARACTERS, MAX_COLUMNS
 from doubleread.tables.text import TextFile
 
 # The csv module has only this process-wide setting, and its default is 128 KB.
@@ -22,7 +22,8 @@ class DelimitedRows:
         if not header:
             raise file.error(None, "the file is empty")
         self._width = len(header)
-        self._named = [index for index, cell in enumerate(header) if cell.strip()]
+        named = (index for index, cell in enumerate(header) if cell.strip())
+        self._named = list(islice(named, MAX_COLUMNS + 1))  # One too many is enough to be refused.
         try:
             self.columns = name_columns([header[index] for index in self._named], required)
         except ValueError as error:

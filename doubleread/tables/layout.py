@@ -64,9 +64,11 @@ def _first_lines(lines: Iterable[str]) -> list[str]:
     sample: list[str] = []
     size = filled = 0
     for line in lines:
-        sample.append(line)
-        size += len(line)
-        filled += bool(line.strip(_SEPARATORS + " \n"))
+        # A row of bare separators is empty, whichever separator is being tried.
+        empty = not line.strip(_SEPARATORS + " \n")
+        sample.append("\n" if empty else line)
+        size += len(sample[-1])
+        filled += not empty
         if filled >= _SAMPLE_LINES or size >= _SAMPLE_CHARACTERS:
             break
     return sample
@@ -76,11 +78,11 @@ def _readings(sample: list[str], separator: str, wanted: set[str]) -> Iterator[t
     rows = _parse(sample, separator)
     for index, header in enumerate(rows[: _TITLE_ROWS + 1]):
         above, below = rows[:index], rows[index + 1 :]
-        found = len(wanted & {loose(cell) for cell in header.filled[:MAX_COLUMNS]}) if wanted else 0
+        found = len(wanted & {loose(cell) for cell in header.filled}) if wanted else 0
         fitting = _share([row.width <= header.width <= len(row.cells) for row in below])
         if above and not (_may_be_titles(above, header) if found else fitting > 0.5 and _are_titles(above, header)):
             continue
-        merit = _Merit(found, header.width > 1, fitting > 0.5, -index, fitting, len(header.cells))
+        merit = _Merit(found, len(header.cells) > 1, fitting > 0.5, -index, fitting, len(header.cells))
         padded = _share([len(row.cells) > len(header.cells) for row in below]) >= 0.5
         yield merit, Layout(separator, header.line, padded)
 
@@ -105,6 +107,7 @@ def _parse(sample: list[str], separator: str) -> list[_Row]:
     line, after_gap = 1, False
     with suppress(csv.Error):  # The real reading reports it, if this separator wins.
         for cells in reader:
+            del cells[MAX_COLUMNS + 1 :]
             filled = [cell for cell in cells if cell.strip()]
             if filled:
                 width = next(end for end in range(len(cells), 0, -1) if cells[end - 1].strip())

@@ -1,6 +1,7 @@
 """From a file's bytes to lines of text that the database can store."""
 
 import io
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -10,7 +11,8 @@ from charset_normalizer import from_bytes
 from doubleread.errors import InputError
 from doubleread.tables.limits import LINE_TOO_LONG, MAX_LINE_CHARACTERS
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]  # In order of preference. UTF-16 needs its byte order mark.
+_MAX_CHAOS = 0.65  # Above this, what decodes as Windows-1252 is more likely Cyrillic, Greek or Chinese.
 _BLOCK_BYTES = 1 << 20
 _BINARY_FORMATS = {
     b"PK\x03\x04": "a workbook (xlsx, ods) or a zip archive",
@@ -75,9 +77,14 @@ class TextFile:
         return encoding
 
     def _detect(self, file: BinaryIO) -> str:
-        match = from_bytes(_telling_block(file), cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-        if match is None:
-            raise self.error(None, f"this is not text in UTF-8, UTF-16 or Windows-1252; {_ADVICE}")
+        # The library's own threshold and ranking go by looks: they refuse short Windows-1252 files, and can prefer
+        # `Â½` to `½`. So ask for every encoding that decodes; bytes are hardly ever valid Unicode by chance.
+        matches = from_bytes(
+            _telling_block(file), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        )
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        if match is None or (match.encoding == "cp1252" and match.chaos > _MAX_CHAOS):
+            raise self.error(None, f"this does not look like text in UTF-8, UTF-16 or Windows-1252; {_ADVICE}")
         return match.encoding
 
 

@@ -1,0 +1,75 @@
+import csv
+import io
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from doubleread.errors import InputError
+from doubleread.tables import fold, read_table, write_table
+
+quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+
+COLUMNS = ["id", "text", "site"]
+texts = st.text(st.sampled_from(',;\t|"\n ') | st.characters(codec="utf-8", exclude_characters="\0\r"), max_size=12)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
+    max_leaves=5,
+)
+
+
+def tables(cells):
+    return st.lists(st.tuples(st.sampled_from(["007", "7", "1E5", "NA"]), cells, cells), min_size=1, max_size=5)
+
+
+def read_back(content, suffix, required=()):
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "table" + suffix)
+        path.write_bytes(content)
+        return [tuple(row.values()) for _, row in read_table(path, required=required)]
+
+
+@quick
+@given(
+    tables(texts),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from([(), COLUMNS]),
+)
+def test_whatever_the_csv_module_writes_is_read_back(rows, separator, newline, encoding, required):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows([COLUMNS, *rows])
+    assert read_back(text.getvalue().replace("\n", newline).encode(encoding), ".csv", required) == rows
+
+
+@quick
+@given(tables(texts.map(lambda text: "x" + text)))
+def test_csv_round_trip(rows):
+    assert read_back("".join(write_table(COLUMNS, rows, "csv")).encode(), ".csv") == rows
+
+
+@quick
+@given(tables(texts | st.none() | st.booleans() | st.lists(values, max_size=3)))
+def test_json_lines_round_trip(rows):
+    text = "".join(write_table(COLUMNS, rows, "jsonl"))
+    assert len(text.splitlines()) == len(rows)
+    assert repr(read_back(text.encode(), ".jsonl")) == repr(rows)
+
+
+@quick
+@given(st.binary(max_size=40) | texts.map(str.encode), st.sampled_from([".csv", ".jsonl"]))
+def test_any_bytes_give_rows_or_an_input_error(content, suffix):
+    try:
+        rows = read_back(content, suffix)
+    except InputError:
+        return
+    assert rows
+
+
+@quick
+@given(texts)
+def test_folding_twice_changes_nothing(text):
+    assert fold(fold(text)) == fold(text)
