@@ -1,0 +1,69 @@
+"""An agreement result as text for a terminal."""
+
+import textwrap
+from collections.abc import Sequence
+from heapq import nlargest
+from itertools import combinations
+
+from doubleread.stats import COEFFICIENTS, Agreement, Estimate, reading
+
+MAX_MATRIX_LABELS = 20
+CONFLICTS_LISTED = 20
+WIDTH = 100
+
+
+def report(result: Agreement) -> str:
+    counts = [
+        f"Reads: {result['reads']:,}",
+        f"Readers: {result['readers']:,}",
+        f"Items: {result['items']:,}",
+        f"Items with two or more reads (n): {result['paired_items']:,}",
+    ]
+    matrix = _matrix if len(result["labels"]) <= MAX_MATRIX_LABELS else _largest_conflicts
+    sections = [["   ".join(counts)]]
+    if result["paired_items"]:
+        sections += [matrix(result), _labels(result)]
+    sections += [_coefficients(result), *(textwrap.wrap(finding, WIDTH) for finding in reading(result))]
+    return "\n\n".join("\n".join(lines) for lines in sections)
+
+
+def _matrix(result: Agreement) -> list[str]:
+    rows = [[label, *map(_count, row)] for label, row in zip(result["labels"], result["matrix"], strict=True)]
+    title = "Each read against the other reads of its item (a row sums to its label's paired reads)"
+    return [title, *_align([["", *result["labels"]], *rows])]
+
+
+def _largest_conflicts(result: Agreement) -> list[str]:
+    labels, matrix = result["labels"], result["matrix"]
+    cells = nlargest(CONFLICTS_LISTED, combinations(range(len(labels)), 2), key=lambda at: matrix[at[0]][at[1]])
+    rows = [[f"{labels[a]} against {labels[b]}", _count(matrix[a][b])] for a, b in cells if matrix[a][b]]
+    return [f"The largest disagreements among {len(labels):,} labels (--json has the whole matrix)", *_align(rows)]
+
+
+def _labels(result: Agreement) -> list[str]:
+    rows = [[label, f"{share:.1%}"] for label, share in zip(result["labels"], result["prevalence"], strict=True)]
+    estimates = ["Agreement on label (95% interval)", *map(_estimate, result["label_agreement"])]
+    lines = _align([["Label", "Prevalence"], *rows])
+    return [f"{line}  {estimate}" for line, estimate in zip(lines, estimates, strict=True)]
+
+
+def _coefficients(result: Agreement) -> list[str]:
+    shown = {name: result[key] for key, name in COEFFICIENTS.items() if key in result}
+    width = max(map(len, shown))
+    return ["Coefficients (95% interval)", *(f"{name:{width}}  {_estimate(value)}" for name, value in shown.items())]
+
+
+def _estimate(estimate: Estimate) -> str:
+    if estimate["value"] is None:
+        return f"undefined: {estimate['reason']}"
+    return f"{estimate['value']:z.3f} ({estimate['low']:z.3f} to {estimate['high']:z.3f})"
+
+
+def _count(cell: float) -> str:
+    return f"{cell:,}" if isinstance(cell, int) else f"{cell:,.2f}"
+
+
+def _align(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first column to the left, the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]

@@ -1,0 +1,36 @@
+"""A figure with its 95% interval, or the reason why there is none."""
+
+from typing import TypedDict
+
+import numpy as np
+
+from doubleread.stats.arrays import Floats
+
+TAIL = 0.025
+
+
+class Defined(TypedDict):
+    value: float
+    low: float
+    high: float
+
+
+class Undefined(TypedDict):
+    value: None
+    reason: str
+
+
+Estimate = Defined | Undefined
+
+
+def undefined(reason: str) -> Undefined:
+    return {"value": None, "reason": reason}
+
+
+def from_draws(value: float, draws: Floats, reason: str) -> Estimate:
+    """The value with the percentile interval of its draws. Where its formula divided by zero, the reason."""
+    if not np.isfinite(value):
+        return undefined(reason)
+    low, high = np.quantile(draws, [TAIL, 1 - TAIL])
+    # Smoothing keeps every draw short of perfect agreement, which the value itself can reach.
+    return {"value": float(value), "low": float(min(low, value)), "high": float(max(high, value))}

@@ -1,0 +1,138 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from doubleread.commands.agreement import main
+from doubleread.errors import InputError
+
+HEADER = "item_id,reader,label\n"
+READS = HEADER + "1,ana,yes\n1,ben,yes\n2,ana,no\n2,ben,no\n3,ana,yes\n3,ben,no\n"
+EXPORT = """item_id,round,reader,question,label,guideline_version,assisted,status,superseded
+1,eval,ana,side,left,1,false,counted,false
+1,eval,ana,size,big,1,false,counted,false
+1,eval,ben,side,right,1,false,counted,true
+1,eval,ben,side,left,1,false,counted,false
+1,eval,cy,side,right,1,false,surplus,false
+2,train,ana,side,right,1,false,counted,false
+2,train,ben,side,right,1,true,counted,false
+3,eval,ana,side,left,2,false,counted,false
+"""
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    def run(text, *options, name="reads.csv", encoding="utf-8"):
+        (tmp_path / name).write_text(text, encoding=encoding)
+        main([str(tmp_path / name), *options])
+        out, err = capsys.readouterr()
+        return json.loads(out) if "--json" in options else out, err
+
+    return run
+
+
+def test_the_report_gives_counts_then_matrix_then_coefficients_then_reading(run):
+    out, err = run(READS)
+    lines = [" ".join(line.split()) for line in out.splitlines()]
+    assert lines[0] == "Reads: 6 Readers: 2 Items: 3 Items with two or more reads (n): 3"
+    assert lines[3:6] == ["no yes", "no 2 1", "yes 1 2"]
+    assert out.index("Prevalence") < out.index("Cohen's kappa         0.400 (") < out.index("Alpha is 0.444")
+    assert err == ""
+
+
+def test_the_report_says_why_a_figure_is_undefined(run):
+    assert "Cohen's kappa         undefined: No item has two reads." in run(HEADER + "1,ana,yes\n")[0]
+
+
+def test_the_report_lists_conflicts_where_a_matrix_would_not_fit(run):
+    out, _ = run(READS + "".join(f"x{n},ana,label {n}\n" for n in range(30)))
+    assert "among 32 labels" in out
+    assert "no against yes  1\n" in out
+
+
+def test_labels_and_readers_fold_but_item_ids_do_not(run):
+    result, _ = run(HEADER + "7,Ana,NA\n 7 ,ben, na \n007,ANA ,None\n007,Ben,none\na,ana,NA\nA,ben,NA\n", "--json")
+    assert (result["items"], result["readers"], result["labels"]) == (4, 2, ["NA", "None"])
+    assert result["matrix"] == [[2, 0], [0, 2]]
+
+
+def test_ordinal_gives_the_order_the_spelling_and_unused_levels(run):
+    result, _ = run(READS, "--json", "--ordinal", "Yes, maybe, No")
+    assert result["labels"] == ["Yes", "maybe", "No"]
+    assert result["matrix"] == [[2, 0, 1], [0, 0, 0], [1, 0, 2]]
+    assert result["gwet_ac2"]["value"] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("scale", ["yes", "yes,,no", "yes,no,Yes"])
+def test_a_bad_scale_is_a_usage_error(run, scale, capsys):
+    with pytest.raises(SystemExit):
+        run(READS, "--ordinal", scale)
+    assert "argument --ordinal" in capsys.readouterr().err
+
+
+def test_rows_without_a_label_are_not_reads(run):
+    result, err = run(READS + "1,ana,\n4,cy, \n", "--json")
+    assert result == run(READS, "--json")[0]
+    assert err.endswith("reads.csv: skipped 2 rows with an empty label\n")
+
+
+def test_only_the_first_repeat_counts_wherever_its_row_is(run):
+    result, err = run("item_id,reader,label,Repeat\n1,ana,no,10\n1,ana,yes,9\n1,ben,yes,\n1,ben,no,2\n", "--json")
+    assert (result["labels"], result["matrix"]) == (["yes"], [[2]])
+    assert "skipped 2 rows of repeats" in err
+
+
+def test_an_export_counts_only_current_unassisted_reads(run):
+    result, err = run(EXPORT, "--json", "--question", "side", "--guideline-version", "1")
+    assert (result["reads"], result["matrix"]) == (3, [[2, 0], [0, 0]])
+    for why in ("superseded is true", "status is surplus", "assisted is true"):
+        assert f"skipped 1 row where {why}" in err
+    assert run(EXPORT, "--json", "--round", "train")[0]["reads"] == 1
+
+
+def test_json_lines(run):
+    rows = [("ana", 1, False), ("ben", "1", False), ("cy", None, False), ("di", 2, True)]
+    keys = ("reader", "label", "assisted")
+    text = "".join(json.dumps({"item_id": 5, **dict(zip(keys, row, strict=True))}) + "\n" for row in rows)
+    assert run(text, "--json", name="reads.jsonl")[0]["matrix"] == [[2]]
+    with pytest.raises(InputError, match="line 1: the label is a list"):
+        run('{"item_id": 1, "reader": "ana", "label": ["a"]}', name="reads.jsonl")
+
+
+def test_a_named_encoding(run):
+    assert run(HEADER + "1,ana,да\n", "--json", "--encoding", "cp1251", encoding="cp1251")[0]["labels"] == ["да"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "place", "cause"),
+    [
+        (READS + ",ana,yes\n", [], "line 8", "the item_id is empty"),
+        (READS + "4, ,yes\n", [], "line 8", "the reader is empty"),
+        (READS + "2,ANA,no\n", [], "lines 4 and 8", "'ana' read item '2' twice"),
+        (READS + "4,ana,maybe\n", ["--ordinal", "no,yes"], "line 8", "'maybe' is not in --ordinal"),
+        (HEADER + "1,ana,1\n1,ben,1.0\n", [], "lines 2 and 3", "'1' and '1.0' are the same number"),
+        (HEADER + '1,ana,0.5\n1,ben,"0,50"\n', [], "lines 2 and 3", "are the same number"),
+        (HEADER + "1,ana,1\n1,ben,1.0\n", ["--ordinal", "1,2"], "line 3", "'1.0' is not in --ordinal"),
+        ("item_id,reader,label,repeat\n1,ana,a,1\n1,ana,b,1\n", [], "lines 2 and 3", "twice"),
+        ("item_id,reader,label,repeat\n1,ana,a,first\n", [], "line 2", "'first' is not a whole number"),
+        ("item_id,reader\n1,ana\n", [], "line 1", "missing column 'label'"),
+        (HEADER + "".join(f"{n},ana,x{n}\n" for n in range(1001)), [], "column label", "the limit is 1,000"),
+        (EXPORT, [], "column question", "'side', 'size', which cannot be pooled; choose one with --question"),
+        (EXPORT, ["--question", "side"], "column guideline_version", "choose one with --guideline-version"),
+        (EXPORT, ["--question", "colour"], "column question", "no row has 'colour'; there is 'side', 'size'"),
+        (READS, ["--question", "side"], None, "--question needs a column 'question'"),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_errors_name_the_file_the_place_and_the_cause(run, text, options, place, cause):
+    with pytest.raises(InputError) as caught:
+        run(text, *options)
+    assert caught.value.file.endswith("reads.csv")
+    assert caught.value.place == place
+    assert cause in caught.value.cause
+
+
+def test_the_command_needs_neither_django_nor_scipy():
+    code = "import sys, doubleread.commands.agreement; sys.exit(bool({'django', 'scipy'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", code], check=True)
