@@ -13,6 +13,9 @@ WIDTH = 100
 
 
 def report(result: Agreement) -> str:
+    result = result.copy()
+    # A line break or an escape code in a label would garble the terminal.
+    result["labels"] = [label if label.isprintable() else repr(label) for label in result["labels"]]
     counts = [
         f"Reads: {result['reads']:,}",
         f"Readers: {result['readers']:,}",

@@ -21,7 +21,7 @@ NEVER_POOLED = ("question", "guideline_version")
 MARKS = {
     "superseded": ("true", "yes", "1"),
     "assisted": ("true", "yes", "1"),
-    "status": ("late", "stale", "surplus"),
+    "status": ("stale", "surplus"),
 }
 
 

@@ -57,9 +57,10 @@ def resampled(patterns: Ints, draws: int, rng: np.random.Generator) -> Weights:
     return Weights(block, np.ones(len(block)), MAX_UNITS, rng.standard_exponential((draws, MAX_UNITS)))
 
 
-def smoothing(labels: int, ordered: bool, draws: int, rng: np.random.Generator) -> tuple[Ints, Ints, Weights]:
+def smoothing(labels: int, draws: int, rng: np.random.Generator, *, near: bool = False) -> tuple[Ints, Ints, Weights]:
     """Imaginary two-read items to add to each draw: their first labels, their second labels and their weights.
 
+    They are spread evenly over all two-read patterns or, with `near`, over equal and adjacent labels only.
     A Gamma weight for every two-read pattern would cost labels ** 2 a draw. The same distribution comes from
     one Gamma total, broken like a stick into pieces that fall on random patterns (a Dirichlet process).
     """
@@ -67,9 +68,9 @@ def smoothing(labels: int, ordered: bool, draws: int, rng: np.random.Generator) 
     pieces = -np.diff(kept, prepend=1, append=0) * rng.standard_gamma(PSEUDO_COUNT, (draws, 1))
 
     low, high = np.triu_indices(labels)
-    if ordered:
-        near = high - low <= 1
-        low, high = low[near], high[near]
+    if near:
+        close = high - low <= 1
+        low, high = low[close], high[close]
     pattern = rng.integers(len(low), size=pieces.size)
     low, high = low[pattern], high[pattern]
     swap = rng.random(pieces.size) < 0.5

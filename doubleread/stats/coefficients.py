@@ -27,6 +27,9 @@ class Totals(NamedTuple):
     def plus(self, other: "Totals") -> "Totals":
         return Totals(*map(np.add, self, other))
 
+    def towards(self, other: "Totals", share: float) -> "Totals":
+        return Totals(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True)))
+
 
 def totals(votes: Votes, weights: Weights, ranks: Floats) -> Totals:
     def per_label(values: Floats) -> Floats:

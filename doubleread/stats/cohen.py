@@ -17,14 +17,14 @@ class _Totals(NamedTuple):
     second: Floats  # per label: the other's
 
 
-def cohen_kappa(reads: Reads, labels: int, ordered: bool, draws: int, rng: np.random.Generator) -> Estimate:
+def cohen_kappa(reads: Reads, labels: int, draws: int, rng: np.random.Generator) -> Estimate:
     if reads.readers != 2:
         return undefined(f"Cohen's kappa is for exactly two readers, and there are {reads.readers:,}.")
     cells = _cells(reads, labels)
     first, second = np.divmod(cells, labels)
     point = _totals(first, second, bootstrap.observed(len(cells)), labels)
     drawn = _totals(first, second, bootstrap.resampled(cells, draws, rng), labels)
-    added = _totals(*bootstrap.smoothing(labels, ordered, draws, rng), labels)
+    added = _totals(*bootstrap.smoothing(labels, draws, rng), labels)
     return from_draws(
         _kappa(point)[0],
         _kappa(_Totals(*map(np.add, drawn, added))),

@@ -28,9 +28,12 @@ def undefined(reason: str) -> Undefined:
 
 
 def from_draws(value: float, draws: Floats, reason: str) -> Estimate:
-    """The value with the percentile interval of its draws. Where its formula divided by zero, the reason."""
+    """The value with the percentile interval of its draws. Where its formula divided by zero, the reason.
+
+    Given several rows of draws, the interval spans all of theirs.
+    """
     if not np.isfinite(value):
         return undefined(reason)
-    low, high = np.quantile(draws, [TAIL, 1 - TAIL])
+    lows, highs = np.quantile(draws, [TAIL, 1 - TAIL], axis=-1)
     # Smoothing keeps every draw short of perfect agreement, which the value itself can reach.
-    return {"value": float(value), "low": float(min(low, value)), "high": float(max(high, value))}
+    return {"value": float(value), "low": float(min(lows.min(), value)), "high": float(max(highs.max(), value))}

@@ -7,7 +7,7 @@ from typing import Literal, NotRequired, TypedDict
 import numpy as np
 
 from doubleread.stats import bootstrap, coefficients
-from doubleread.stats.arrays import Floats, Ints, shares
+from doubleread.stats.arrays import Floats, shares
 from doubleread.stats.coefficients import Totals
 from doubleread.stats.cohen import cohen_kappa
 from doubleread.stats.columns import Reads, encode
@@ -117,34 +117,37 @@ def _measure(result: Agreement, reads: Reads, ordered: bool, draws: int) -> None
 
     rng = np.random.default_rng(SEED)
     drawn = coefficients.totals(votes, bootstrap.resampled(patterns, draws, rng), ranks)
-    first, second, weights = bootstrap.smoothing(votes.labels, ordered, draws, rng)
-    smoothed = drawn.plus(coefficients.totals(_pairs(first, second, votes.labels), weights, ranks))
-
     result["matrix"] = _as_lists(matrix[:size, :size])
     result["label_agreement"] = _label_agreement(point, drawn, rng)[:size]
     # A random state of its own keeps items read once from moving even its interval.
-    result["cohen_kappa"] = cohen_kappa(reads, votes.labels, ordered, draws, np.random.default_rng(SEED))
-    one_label = "Every paired read has the same label, so chance alone would agree every time."
-    for key, formula in _formulas(matrix).items():
-        if size == 1 and key in result and key.startswith("gwet"):
-            result[key] = undefined("There is only one label to choose from.")
-        elif key in result:
-            result[key] = from_draws(formula(point)[0], formula(smoothed), one_label)
+    result["cohen_kappa"] = cohen_kappa(reads, votes.labels, draws, np.random.default_rng(SEED))
+
+    def estimate(formula: Callable[[Totals], Floats], *smoothed: Totals) -> Estimate:
+        reason = "Every paired read has the same label, so chance alone would agree every time."
+        return from_draws(formula(point)[0], np.array([formula(totals) for totals in smoothed]), reason)
+
+    no_choice = undefined("There is only one label to choose from.")
+    even = _smooth(drawn, ranks, rng, near=False)
+    result["percent_agreement"] = estimate(coefficients.percent_agreement, even)
+    result["fleiss_kappa"] = estimate(coefficients.fleiss_kappa, even)
+    result["krippendorff_alpha"] = estimate(partial(coefficients.krippendorff_alpha, matrix=matrix), even)
+    result["gwet_ac1"] = estimate(coefficients.gwet_ac1, even) if size > 1 else no_choice
+    if ordered:
+        # A small sample cannot show whether readers ever make distant errors. Near smoothing alone misses when
+        # they do, and even smoothing when they don't, so these intervals span both.
+        near = _smooth(drawn, ranks, rng, near=True)
+        # One stray read among r moves an item 2 / r as far as it moves an imaginary item of two reads.
+        far = near.towards(even, 2 * result["paired_items"] / matrix.sum())
+        ordinal_alpha = partial(coefficients.krippendorff_alpha_ordinal, matrix=matrix)
+        result["krippendorff_alpha_ordinal"] = estimate(ordinal_alpha, near, far)
+        result["gwet_ac2"] = estimate(coefficients.gwet_ac2, near, far) if size > 1 else no_choice
 
 
-def _formulas(matrix: Floats) -> dict[Coefficient, Callable[[Totals], Floats]]:
-    return {
-        "percent_agreement": coefficients.percent_agreement,
-        "fleiss_kappa": coefficients.fleiss_kappa,
-        "krippendorff_alpha": partial(coefficients.krippendorff_alpha, matrix=matrix),
-        "gwet_ac1": coefficients.gwet_ac1,
-        "krippendorff_alpha_ordinal": partial(coefficients.krippendorff_alpha_ordinal, matrix=matrix),
-        "gwet_ac2": coefficients.gwet_ac2,
-    }
-
-
-def _pairs(first: Ints, second: Ints, labels: int) -> Votes:
-    return Votes.of(np.tile(np.arange(len(first)), 2), np.concatenate([first, second]), labels)
+def _smooth(drawn: Totals, ranks: Floats, rng: np.random.Generator, *, near: bool) -> Totals:
+    draws, labels = drawn.margin.shape
+    first, second, weights = bootstrap.smoothing(labels, draws, rng, near=near)
+    votes = Votes.of(np.tile(np.arange(len(first)), 2), np.concatenate([first, second]), labels)
+    return drawn.plus(coefficients.totals(votes, weights, ranks))
 
 
 def _label_agreement(point: Totals, drawn: Totals, rng: np.random.Generator) -> list[Estimate]:

@@ -145,23 +145,30 @@ def test_row_order_and_names_change_nothing(items, readers, labels):
     assert measure_rows(renamed, **options) == measure_rows(rows, **options)
 
 
-@pytest.mark.parametrize("ordered", [False, True])
-def test_intervals_match_a_weight_drawn_for_every_pattern(ordered):
-    """The method in its plain form, without the shortcuts that keep many labels cheap."""
-    table = np.array([[14, 5, 0, 1], [0, 9, 4, 0], [0, 0, 8, 3], [0, 0, 0, 6]])
+def plain_alpha_interval(table, ordinal, reach):
+    """A weight for every pattern and a matrix for every draw, without the shortcuts that keep many labels cheap."""
     distance = np.arange(4) - np.arange(4)[:, None]
-    smoothed = (distance >= 0) & (distance <= (1 if ordered else 3))
+    smoothed = (distance >= 0) & (distance <= reach)
     weights = np.random.default_rng(3).gamma(table + 1.5 * smoothed / smoothed.sum(), size=(20_000, 4, 4))
     matrix = (weights + weights.transpose(0, 2, 1)) / 2 / weights.sum(axis=(1, 2), keepdims=True)
     share = matrix.sum(axis=1)
     rank = share.cumsum(axis=1) - share / 2
-    metric = (rank[:, :, None] - rank[:, None, :]) ** 2 if ordered else distance != 0
+    metric = (rank[:, :, None] - rank[:, None, :]) ** 2 if ordinal else distance != 0
     chance = share[:, :, None] * share[:, None, :]
-    alpha = 1 - 0.99 * (matrix * metric).sum(axis=(1, 2)) / (chance * metric).sum(axis=(1, 2))
+    alpha = 1 - (1 - 0.5 / table.sum()) * (matrix * metric).sum(axis=(1, 2)) / (chance * metric).sum(axis=(1, 2))
+    return np.quantile(alpha, [0.025, 0.975])
 
-    result = measure([cell for cell in np.ndindex(4, 4) for _ in range(table[cell])], ordered=ordered, draws=20_000)
-    estimate = result["krippendorff_alpha_ordinal" if ordered else "krippendorff_alpha"]
-    assert bounds(estimate) == pytest.approx(np.quantile(alpha, [0.025, 0.975]), abs=0.006)
+
+def test_intervals_match_the_plain_method():
+    table = np.array([[14, 5, 0, 1], [0, 9, 4, 0], [0, 0, 8, 3], [0, 0, 0, 6]])
+    result = measure([cell for cell in np.ndindex(4, 4) for _ in range(table[cell])], ordered=True, draws=20_000)
+    assert bounds(result["krippendorff_alpha"]) == pytest.approx(plain_alpha_interval(table, False, 3), abs=0.006)
+    (low, _), (_, high) = plain_alpha_interval(table, True, 3), plain_alpha_interval(table, True, 1)
+    assert bounds(result["krippendorff_alpha_ordinal"]) == pytest.approx((low, high), abs=0.006)
+
+
+def test_an_order_only_adds_figures():
+    assert measure([*WORKED, "nq"]).items() < measure([*WORKED, "nq"], ordered=True).items()
 
 
 def test_blocks_give_the_intervals_that_patterns_give(monkeypatch):

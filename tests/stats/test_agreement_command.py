@@ -10,14 +10,14 @@ from doubleread.errors import InputError
 HEADER = "item_id,reader,label\n"
 READS = HEADER + "1,ana,yes\n1,ben,yes\n2,ana,no\n2,ben,no\n3,ana,yes\n3,ben,no\n"
 EXPORT = """item_id,round,reader,question,label,guideline_version,assisted,status,superseded
-1,eval,ana,side,left,1,false,counted,false
-1,eval,ana,size,big,1,false,counted,false
-1,eval,ben,side,right,1,false,counted,true
-1,eval,ben,side,left,1,false,counted,false
+1,eval,ana,side,left,1,false,on_time,false
+1,eval,ana,size,big,1,false,on_time,false
+1,eval,ben,side,right,1,false,on_time,true
+1,eval,ben,side,left,1,false,late,false
 1,eval,cy,side,right,1,false,surplus,false
-2,train,ana,side,right,1,false,counted,false
-2,train,ben,side,right,1,true,counted,false
-3,eval,ana,side,left,2,false,counted,false
+2,train,ana,side,right,1,false,on_time,false
+2,train,ben,side,right,1,true,on_time,false
+3,eval,ana,side,left,2,false,on_time,false
 """
 
 
@@ -49,6 +49,12 @@ def test_the_report_lists_conflicts_where_a_matrix_would_not_fit(run):
     out, _ = run(READS + "".join(f"x{n},ana,label {n}\n" for n in range(30)))
     assert "among 32 labels" in out
     assert "no against yes  1\n" in out
+
+
+def test_the_report_shows_control_characters_as_text(run):
+    out, _ = run(READS + "4,ana,\x1b[32myes\n")
+    assert "\x1b" not in out
+    assert r"\x1b[32myes" in out
 
 
 def test_labels_and_readers_fold_but_item_ids_do_not(run):

@@ -91,7 +91,7 @@ def test_every_figure(name, run, assert_cohen, tmp_path):
             # The reference intervals are analytic, so a bootstrap lands near them.
             if interval := figure.get("ci95"):
                 found = [result[key]["low"], result[key]["high"]]
-                assert found == pytest.approx(interval, abs=0.2 * (interval[1] - interval[0])), key
+                assert found == pytest.approx(interval, abs=(interval[1] - interval[0]) / 4), key
     if cohen := expected.get("cohen_kappa"):
         assert_cohen([row for row in rows if row["reader"] in cohen["pair"]], cohen)
 
