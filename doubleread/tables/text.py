@@ -88,6 +88,14 @@ class TextFile:
         return match.encoding
 
 
+def read_text(path: Path, name: str, max_bytes: int) -> str:
+    """The whole of a small text file, decoded as a table would be."""
+    file = TextFile(path, name, None)
+    if path.stat().st_size > max_bytes:
+        raise file.error(None, f"this file may hold at most {max_bytes:,} bytes")
+    return "".join(file.lines())
+
+
 def has_surrogate(text: str) -> bool:
     if not text.isascii():
         try:

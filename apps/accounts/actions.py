@@ -1,0 +1,118 @@
+import secrets
+from datetime import timedelta
+from typing import Annotated
+
+from django.contrib.auth.hashers import make_password
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.urls import reverse
+from django.utils import timezone
+from pydantic import AfterValidator
+
+from apps.accounts.models import Link, Token, User
+from apps.accounts.queries import digest, has_admin, is_new, unspent_links
+from apps.audit.actions import record
+from apps.core.db import write
+from apps.core.errors import NotFound, Refusal
+from apps.core.shapes import Name
+
+LINK_LIFE = timedelta(days=7)
+
+
+def _address(text: str) -> str:
+    try:
+        validate_email(text)
+    except ValidationError:
+        raise ValueError(f"{text!r} is not an e-mail address") from None
+    return text.lower()
+
+
+Email = Annotated[Name, AfterValidator(_address)]
+
+
+class SpentLink(Refusal):
+    status = 410
+
+    def __init__(self) -> None:
+        super().__init__("spent_link", "This link has been used or has expired. Ask for a new one, or sign in.")
+
+
+@write()
+def ensure_account(email: str, name: str = "", *, actor_id: int | None) -> User:
+    """The person with this address. A new one has no password."""
+    defaults = {"name": name, "password": make_password(None)}
+    user, created = User.objects.get_or_create(email=email.lower(), defaults=defaults)
+    if created:
+        record("account.created", actor_id, user=user.pk)
+    return user
+
+
+@write()
+def issue_link(user: User | None, *, invited_by: User | None = None) -> str:
+    """The path of a one-time link: for `user`, or for whoever becomes the first administrator."""
+    secret = secrets.token_urlsafe(32)
+    link = Link.objects.create(
+        user=user, invited_by=invited_by, digest=digest(secret), expires_at=timezone.now() + LINK_LIFE
+    )
+    record("link.issued", link.invited_by_id, link=link.pk, user=link.user_id)
+    return reverse("link", args=[secret])
+
+
+def find_link(secret: str) -> Link:
+    link = unspent_links().select_related("user").filter(digest=digest(secret)).first()
+    if link is None:
+        raise SpentLink
+    if link.user is None:
+        works = not has_admin()
+    else:
+        # An inviter holds a copy of the link, so it must die once the account is in use.
+        works = link.user.is_active and (link.invited_by_id is None or is_new(link.user))
+    if not works:
+        raise SpentLink
+    return link
+
+
+@write()
+def spend_link(link: Link) -> None:
+    if not unspent_links().filter(pk=link.pk).update(used_at=timezone.now()):
+        raise SpentLink
+    record("link.used", link.user_id, link=link.pk)
+
+
+@write()
+def cancel_invitations(user: User, *, actor_id: int | None) -> None:
+    if unspent_links().filter(user=user).exclude(invited_by=None).update(expires_at=timezone.now()):
+        record("link.cancelled", actor_id, user=user.pk)
+
+
+def create_first_admin(link: Link, email: str, name: str, password: str) -> User:
+    hashed = make_password(password)  # slow on purpose, so not while holding the database
+    with write():
+        spend_link(link)
+        user = ensure_account(email, actor_id=None)
+        user.name, user.password, user.is_admin = name or user.name, hashed, True
+        user.save()
+        record("account.made_admin", user.pk, user=user.pk)
+    return user
+
+
+def set_password(user: User, password: str) -> None:
+    user.set_password(password)
+    with write():
+        user.save(update_fields=["password"])
+        record("account.password_set", user.pk, user=user.pk)
+
+
+@write()
+def issue_token(user: User, name: str, *, actor_id: int | None) -> str:
+    secret = f"dr_{secrets.token_urlsafe(32)}"
+    token = Token.objects.create(user=user, name=name, digest=digest(secret))
+    record("token.issued", actor_id, token=token.pk, user=user.pk)
+    return secret
+
+
+@write()
+def revoke_token(user: User, token_id: int) -> None:
+    if not user.tokens.filter(pk=token_id, revoked_at=None).update(revoked_at=timezone.now()):
+        raise NotFound
+    record("token.revoked", user.pk, token=token_id)

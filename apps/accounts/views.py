@@ -1,0 +1,52 @@
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.accounts import actions
+from apps.accounts.forms import FirstAdminForm, PasswordForm, TokenForm
+from apps.accounts.models import Link
+from apps.accounts.queries import caller
+
+
+@login_not_required
+def link(request: HttpRequest, secret: str) -> HttpResponse:
+    found = actions.find_link(secret)
+    if found.user is None:
+        return _first_admin(request, found)
+    if request.method != "POST":  # mail scanners open links, so opening one spends nothing
+        return render(request, "accounts/link.html", {"person": found.user})
+    actions.spend_link(found)
+    login(request, found.user)
+    return redirect("home")
+
+
+def _first_admin(request: HttpRequest, found: Link) -> HttpResponse:
+    form = FirstAdminForm(request.POST or None)
+    if not form.is_valid():
+        return render(request, "accounts/first_admin.html", {"form": form})
+    login(request, actions.create_first_admin(found, **form.cleaned_data))
+    return redirect("home")
+
+
+def account(request: HttpRequest) -> HttpResponse:
+    user, done = caller(request), {}
+    password_form = PasswordForm(request.POST if "password" in request.POST else None)
+    token_form = TokenForm(request.POST if "name" in request.POST else None)
+    if password_form.is_valid():
+        actions.set_password(user, password_form.cleaned_data["password"])
+        update_session_auth_hash(request, user)
+        done = {"password_set": "yes"}
+    if token_form.is_valid():
+        done = {"secret": actions.issue_token(user, token_form.cleaned_data["name"], actor_id=user.pk)}
+        token_form = TokenForm()
+    tokens = user.tokens.filter(revoked_at=None).order_by("-created_at")
+    context = {"password_form": password_form, "token_form": token_form, "tokens": tokens, **done}
+    return render(request, "accounts/account.html", context)
+
+
+@require_POST
+def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    actions.revoke_token(caller(request), token_id)
+    return redirect("account")

@@ -1,0 +1,1 @@
+"""Conflicts, rulings and labels of record."""

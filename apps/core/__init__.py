@@ -1,0 +1,1 @@
+"""What every app stands on: transactions, refusals, append-only tables, base pages."""

@@ -1,0 +1,26 @@
+from typing import Any
+
+from django.http import Http404
+from pydantic import BaseModel
+from rest_framework.exceptions import APIException
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from apps.core.errors import NotFound, Refusal
+
+
+class Error(BaseModel):
+    code: str
+    detail: str
+
+
+def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Give every error the one shape, `Error`."""
+    if isinstance(error, Http404):
+        error = NotFound()
+    if isinstance(error, Refusal):
+        return Response(error.as_json(), status=error.status)
+    response = exception_handler(error, context)
+    if response is not None and isinstance(error, APIException):
+        response.data = {"code": error.default_code, "detail": str(error.detail)}
+    return response

@@ -1,0 +1,27 @@
+from django import template
+from django.utils.safestring import SafeString
+from markdown_it import MarkdownIt
+
+register = template.Library()
+
+# This preset escapes HTML and refuses script links. An image would make the browser fetch a URL.
+_markdown = MarkdownIt("js-default").disable("image")
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    return SafeString(_markdown.render(text))
+
+
+@register.filter
+def words(code: str) -> str:
+    """`missing_information` or `read.stored` as words."""
+    return code.replace("_", " ").replace(".", " ")
+
+
+@register.filter
+def pairs(mapping: dict[str, object]) -> list[tuple[str, str]]:
+    """A mapping as text. In a template `mapping.items` would be the value of a key called "items"."""
+    return [
+        (key, ", ".join(map(str, value)) if isinstance(value, list) else str(value)) for key, value in mapping.items()
+    ]

@@ -1,0 +1,1 @@
+"""Guideline versions and their questions."""

@@ -1,0 +1,25 @@
+from functools import lru_cache
+
+from django.db import models
+from django.utils import timezone
+
+from apps.core.models import AppendOnly
+from apps.guidelines.questions import QUESTIONS, Choice
+from apps.projects.models import Project
+
+_parse = lru_cache(maxsize=256)(QUESTIONS.validate_json)
+
+
+class GuidelineVersion(AppendOnly):
+    project = models.ForeignKey(Project, models.PROTECT, related_name="guidelines", db_index=False)
+    number = models.PositiveIntegerField()
+    text = models.TextField()  # Markdown
+    questions_json = models.TextField()  # as text, which is the key of the parsed copy that every decision needs
+    published_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_version_per_number")]
+
+    @property
+    def questions(self) -> list[Choice]:
+        return _parse(self.questions_json)

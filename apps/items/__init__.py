@@ -1,0 +1,1 @@
+"""Items, their fields and the evidence boundary."""

@@ -1,0 +1,16 @@
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.jobs.models import Job
+
+
+def enqueue(function: Callable[[int], None], subject: int, *, delay: timedelta = timedelta()) -> None:
+    """Have `function(subject)` run in the background, if the caller's transaction commits.
+
+    While the same call is already waiting this adds nothing, so `delay` gathers a burst of changes into one run.
+    A job may run more than once, so `function` must be repeatable.
+    """
+    job = Job(function=f"{function.__module__}.{function.__name__}", subject=subject, due_at=timezone.now() + delay)
+    Job.objects.bulk_create([job], ignore_conflicts=True)

@@ -1,0 +1,16 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from apps.core.commands import DatabaseCommand
+from apps.jobs.runner import work
+
+
+class Command(DatabaseCommand):
+    help = "Run a Celery worker, beside the one that `serve` starts."
+
+    def handle(self, **options: Any) -> None:
+        if not settings.REDIS_URL:
+            raise CommandError("Set REDIS_URL to use Celery workers. Without it, `serve` runs the jobs itself.")
+        work()

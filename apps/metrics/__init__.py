@@ -1,0 +1,1 @@
+"""Agreement and session metrics per guideline version, computed by jobs."""

@@ -1,0 +1,34 @@
+from django.db.models import Q, QuerySet
+
+from apps.accounts.models import User
+from apps.core.errors import Forbidden, NotFound
+from apps.projects.models import ROLES, Member, Project, Role
+
+HAS_A_ROLE = Q(*((role, True) for role in ROLES), _connector=Q.OR)
+
+
+def memberships(user: User) -> QuerySet[Member]:
+    return Member.objects.filter(HAS_A_ROLE, user=user).select_related("project")
+
+
+def members(project: Project) -> QuerySet[Member]:
+    return project.members.filter(HAS_A_ROLE).select_related("user").order_by("user__email")
+
+
+def only(candidates: QuerySet[Member], *roles: Role) -> Member:
+    """The caller's membership. To anyone outside it, a project does not exist."""
+    member = next(iter(candidates), None)
+    if member is None:
+        raise NotFound
+    if roles:
+        require(member, *roles)
+    return member
+
+
+def membership(user: User, slug: str, *roles: Role) -> Member:
+    return only(memberships(user).filter(project__slug=slug), *roles)
+
+
+def require(member: Member, *roles: Role) -> None:
+    if not set(roles) & set(member.roles):
+        raise Forbidden("role_required", f"This needs the {' or '.join(roles)} role in this project.")

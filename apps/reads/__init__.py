@@ -1,0 +1,1 @@
+"""Reads, exposures, and who may see which."""

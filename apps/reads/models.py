@@ -1,0 +1,87 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.core.models import AppendOnly
+from apps.guidelines.models import GuidelineVersion
+from apps.items.models import Item
+from apps.projects.models import Member
+from apps.scheduling.models import Session
+from apps.tasks.models import Assignment, Round, Task
+from apps.tasks.slots import Status
+
+
+class Channel(models.TextChoices):
+    BROWSER = "browser"
+    API = "api"
+    IMPORT = "import"
+    SIMULATION = "simulation"
+
+
+class FreeText(models.Model):
+    """What a person wrote. It can be erased; the decision keeps its salted digest."""
+
+    salt = models.CharField(max_length=32)
+    rationale = models.TextField()
+
+
+class Decision(AppendOnly):
+    """What reads and rulings share: the answers, and the stamp of how they were made."""
+
+    assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="+", db_index=False)
+    task = models.ForeignKey(Task, models.PROTECT, related_name="+")
+    round = models.ForeignKey(Round, models.PROTECT, related_name="+", db_index=False)
+    pass_number = models.PositiveSmallIntegerField()
+    supersedes = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    status = models.CharField(max_length=10, choices=Status)
+
+    answers = models.JSONField()  # {question key: answer}
+    unsure = models.BooleanField()
+    text = models.ForeignKey(FreeText, models.PROTECT, related_name="+", db_index=False)
+    text_digest = models.CharField(max_length=64)
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
+    guideline = models.ForeignKey(GuidelineVersion, models.PROTECT, related_name="+", db_index=False)
+    session = models.ForeignKey(Session, models.PROTECT, related_name="+", db_index=False)
+    seconds = models.FloatField()
+    channel = models.CharField(max_length=10, choices=Channel)
+    key = models.CharField(max_length=200, blank=True)  # the sender's idempotency key
+    created_at = models.DateTimeField(default=timezone.now)
+
+    supersedes_id: int | None
+
+    class Meta:
+        abstract = True
+        # Together these make an assignment's decisions one chain, which cannot fork or double.
+        constraints = [
+            models.UniqueConstraint(fields=["assignment"], condition=Q(supersedes=None), name="one_first_%(class)s"),
+            models.UniqueConstraint(
+                fields=["supersedes"], condition=Q(supersedes__isnull=False), name="one_correction_per_%(class)s"
+            ),
+        ]
+
+
+class Read(Decision):
+    class Meta(Decision.Meta):
+        indexes = [models.Index(fields=["round", "created_at"])]
+
+
+class Exposure(AppendOnly):
+    """A person has seen others' reads: of one item, or of a round up to a moment."""
+
+    class Reason(models.TextChoices):
+        ADJUDICATION = "adjudication"
+        CHECKPOINT = "checkpoint"  # covers only the tasks that were fully read
+        STATISTICS = "statistics"
+        EXPORT = "export"
+        AUDIT_LOG = "audit_log"
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="exposures", db_index=False)
+    item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+", db_index=False)
+    round = models.ForeignKey(Round, models.PROTECT, null=True, related_name="+", db_index=False)
+    reason = models.CharField(max_length=12, choices=Reason)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["member", "item"])]
+        constraints = [models.CheckConstraint(condition=Q(item=None) ^ Q(round=None), name="exposure_has_one_scope")]

@@ -1,0 +1,27 @@
+import sys
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from apps.core.commands import DatabaseCommand
+from apps.projects.models import Project
+from apps.releases.actions import CONTENT_TYPES, export
+from apps.releases.tables import TABLES
+
+
+class Command(DatabaseCommand):
+    help = "Write a table to standard output. The project's audit log records it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("table", choices=TABLES)
+        parser.add_argument("--format", choices=CONTENT_TYPES, default="csv")
+        parser.add_argument("--history", action="store_true", help="add what has been superseded, and surplus reads")
+
+    def handle(self, slug: str, table: str, format: str, history: bool, **options: Any) -> None:
+        project = Project.objects.filter(slug=slug).first()
+        if project is None:
+            known = ", ".join(Project.objects.values_list("slug", flat=True)) or "none yet"
+            raise CommandError(f"There is no project {slug!r}. The projects are: {known}.")
+        for text in export(project, None, table, format, history=history):
+            sys.stdout.buffer.write(text.encode())  # UTF-8 and the same line ends, whatever the terminal's are

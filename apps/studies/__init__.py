@@ -1,0 +1,1 @@
+"""The overview, study files and the demo."""

@@ -1,0 +1,43 @@
+import socket
+import threading
+import time
+import webbrowser
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+
+from apps.accounts.actions import issue_link
+from apps.projects.queries import members
+from apps.studies.demo.simulation import demo_project
+from apps.studies.management.commands import serve
+
+
+class Command(serve.Command):
+    help = "Serve a sample study from a data folder of its own, and print a way in for each role."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+        parser.set_defaults(host="127.0.0.1")
+
+    def welcome(self, url: str, options: dict[str, Any]) -> None:
+        if not settings.DEMO:
+            raise CommandError("Run it as `doubleread demo`, which keeps it apart from real studies.")
+        team = list(members(demo_project()).order_by("pk"))
+        self.stdout.write(f"The demo is at {url}/ and its earlier reads are simulated. Each link signs in once:\n\n")
+        for member in team:
+            self.stdout.write(f"  {', '.join(member.roles):12} {member.user.email:24} {url}{issue_link(member.user)}")
+        self.stdout.write(f"\nCtrl+C stops it. To start afresh, delete {settings.DATA_DIR}")
+        if not options["no_browser"]:
+            threading.Thread(target=_open_when_ready, args=[url + issue_link(team[0].user)], daemon=True).start()
+
+
+def _open_when_ready(link: str) -> None:
+    for _ in range(300):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", urlsplit(link).port or 80)):
+            webbrowser.open(link)
+            return
+        time.sleep(0.1)

@@ -1,0 +1,42 @@
+import os
+from ipaddress import ip_address
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandParser
+from django.db import connection
+
+from apps.accounts.actions import issue_link
+from apps.accounts.queries import has_admin
+from apps.core import server
+from apps.core.commands import DatabaseCommand
+from apps.core.processes import Supervised
+
+
+class Command(DatabaseCommand):
+    help = "Serve the site and run jobs."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s, this machine only")
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+
+    def handle(self, host: str, port: int, **options: Any) -> None:
+        address, port = server.claim_address(host, port)
+        name = "127.0.0.1" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
+        os.environ["DOUBLEREAD_HOSTS"] = ",".join([*settings.ALLOWED_HOSTS, name])  # for the web process
+        if not ip_address(address).is_loopback:
+            self.tell("Serving beyond this machine, unencrypted. List the names that people use in DOUBLEREAD_HOSTS.")
+        self.welcome(f"http://{name}:{port}", options)
+        self.stdout.flush()
+        connection.close()
+        children = [Supervised("apps.jobs.runner", loop) for loop in ["dispatch", *["work"] * bool(settings.REDIS_URL)]]
+        try:
+            server.serve(address, port)
+        finally:
+            for child in children:
+                child.stop()
+
+    def welcome(self, url: str, options: dict[str, Any]) -> None:
+        self.stdout.write(f"Doubleread is at {url}/ with its data in {settings.DATA_DIR}")
+        if not has_admin():
+            self.stdout.write(f"Create the first administrator, once, at {url}{issue_link(None)}")

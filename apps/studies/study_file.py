@@ -1,0 +1,70 @@
+"""The shape of a study file; docs/study-file.md describes it."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StrictInt, ValidationError, model_validator
+
+from apps.core.shapes import Name, Shape, Slug, Text, explain
+from apps.guidelines.questions import Questions
+from apps.guidelines.questions.choice import refuse_repeats
+from apps.items.actions import Columns
+from apps.tasks.rounds import Plan
+from apps.workflow.team import Membership
+from doubleread.errors import InputError
+from doubleread.tables.text import read_text
+
+MAX_BYTES = 5_000_000
+FileName = Annotated[Text, Field(min_length=1)]
+
+
+class Guideline(Shape):
+    text: Text = ""
+    file: FileName | None = None
+    questions: Questions
+
+    @model_validator(mode="after")
+    def _one_text(self) -> Self:
+        if self.text and self.file:
+            raise ValueError("give either text or file, not both")
+        return self
+
+
+class Items(Columns):
+    file: FileName
+
+
+class Sessions(Shape):
+    max_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 120
+    max_decisions: Annotated[StrictInt, Field(ge=1, le=1_000_000)] | None = None
+    rest_minutes: Annotated[StrictInt, Field(ge=0, le=24 * 60)] = 15
+
+
+class Study(Shape):
+    format: Literal[1] = 1
+    slug: Slug
+    name: Name | None = None
+    guideline: Guideline
+    items: Items
+    members: list[Membership] = []
+    sessions: Sessions = Sessions()
+    rounds: Annotated[list[Plan], Field(min_length=1, max_length=100)]
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        refuse_repeats("member", [member.email for member in self.members])
+        refuse_repeats("round", [round.slug for round in self.rounds])
+        for member in self.members:
+            if not member.roles:
+                raise ValueError(f"the member {member.email!r} has no role")
+        return self
+
+
+def read_study(path: Path, name: str) -> Study:
+    try:
+        return Study.model_validate(tomllib.loads(read_text(path, name, MAX_BYTES)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(name, None, f"this is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise InputError(name, *explain(error)) from None

@@ -1,0 +1,1 @@
+"""Rounds, draws, the seal, tasks and assignments."""

@@ -1,0 +1,278 @@
+import uuid
+
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("guidelines", "0001_initial"),
+        ("items", "0001_initial"),
+        ("projects", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Round",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("slug", models.SlugField(db_index=False, max_length=60)),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[
+                            ("calibration", "Calibration"),
+                            ("evaluation", "Evaluation"),
+                            ("training", "Training"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("reads", models.PositiveSmallIntegerField()),
+                ("rationale", models.CharField(max_length=10)),
+                ("settle", models.CharField(max_length=12)),
+                ("seed", models.CharField(max_length=200)),
+                ("stratify", models.CharField(blank=True, max_length=200)),
+                ("allocation", models.CharField(max_length=12)),
+                ("strata", models.JSONField()),
+                ("size", models.PositiveIntegerField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="rounds",
+                        to="projects.project",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Cursor",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("position", models.PositiveIntegerField(default=0)),
+                (
+                    "member",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="projects.member",
+                    ),
+                ),
+                (
+                    "round",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.round"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Seal",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.BigIntegerField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="projects.project",
+                    ),
+                ),
+                (
+                    "round",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.round"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Task",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("reason", models.CharField(choices=[("random", "Random")], default="random", max_length=12)),
+                ("stratum", models.PositiveSmallIntegerField()),
+                ("probability", models.FloatField()),
+                ("position", models.PositiveIntegerField()),
+                ("reads_wanted", models.PositiveSmallIntegerField()),
+                ("pass_number", models.PositiveSmallIntegerField(default=1)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("reading", "Reading"), ("conflict", "Conflict"), ("resolved", "Resolved")],
+                        default="reading",
+                        max_length=10,
+                    ),
+                ),
+                ("open_slots", models.PositiveSmallIntegerField()),
+                ("priority", models.BooleanField(default=False)),
+                ("fully_read_at", models.DateTimeField(null=True)),
+                (
+                    "item",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="tasks",
+                        to="items.item",
+                    ),
+                ),
+                (
+                    "round",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="tasks",
+                        to="tasks.round",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Assignment",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("read", "Read"),
+                            ("tie_break", "Tie Break"),
+                            ("audit", "Audit"),
+                            ("gold", "Gold"),
+                            ("repeat", "Repeat"),
+                            ("ruling", "Ruling"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("pass_number", models.PositiveSmallIntegerField()),
+                ("slot", models.PositiveSmallIntegerField(null=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("held", "Held"),
+                            ("sent", "Sent"),
+                            ("done", "Done"),
+                            ("returned", "Returned"),
+                            ("void", "Void"),
+                            ("spare", "Spare"),
+                        ],
+                        default="held",
+                        max_length=10,
+                    ),
+                ),
+                ("dealt_at", models.DateTimeField()),
+                ("place", models.PositiveIntegerField()),
+                ("sent_at", models.DateTimeField(null=True)),
+                (
+                    "guideline",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="guidelines.guidelineversion",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="projects.member",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="assignments",
+                        to="tasks.task",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddConstraint(
+            model_name="round",
+            constraint=models.UniqueConstraint(fields=("project", "slug"), name="one_round_per_slug"),
+        ),
+        migrations.AddConstraint(
+            model_name="cursor",
+            constraint=models.UniqueConstraint(fields=("member", "round"), name="one_cursor_per_round"),
+        ),
+        migrations.AddConstraint(
+            model_name="seal",
+            constraint=models.UniqueConstraint(fields=("project", "digest", "round"), name="one_seal_per_digest"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(fields=["round", "state"], name="tasks_task_round_i_acfd7f_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("open_slots__gt", 0)),
+                fields=["round", "state", "priority", "position"],
+                name="task_queue",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="task",
+            constraint=models.UniqueConstraint(fields=("item", "round"), name="one_task_per_item"),
+        ),
+        migrations.AddConstraint(
+            model_name="task",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("open_slots__lte", models.F("reads_wanted"))), name="slots_in_protocol"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="assignment",
+            index=models.Index(fields=["task", "member"], name="tasks_assig_task_id_7c5923_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="assignment",
+            index=models.Index(
+                condition=models.Q(("state", "held"), ("state", "sent"), _connector="OR"),
+                fields=["member"],
+                name="assignment_hand",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="assignment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(
+                    models.Q(("state", "held"), ("state", "sent"), ("state", "done"), _connector="OR"),
+                    ("slot__isnull", False),
+                ),
+                fields=("task", "pass_number", "slot"),
+                name="one_person_per_slot",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="assignment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(
+                    models.Q(("state", "held"), ("state", "sent"), ("state", "done"), _connector="OR"),
+                    ("slot__isnull", False),
+                ),
+                fields=("task", "pass_number", "member"),
+                name="one_slot_per_person",
+            ),
+        ),
+    ]

@@ -1,0 +1,1 @@
+"""The decision screen, and the steps that span apps."""

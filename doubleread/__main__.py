@@ -1,0 +1,4 @@
+from doubleread.launcher import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+// The session's figures, whether everything is saved, and what the server refused.
+
+const byId = (id) => document.getElementById(id);
+
+// Only a real change touches the page, so a screen reader is not told the same thing twice.
+function write(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+export function showStatus(desk) {
+  const unsaved = desk.outbox.all().length;
+  const { trouble } = desk.link;
+  const stuck = `${unsaved} unsaved${trouble === "offline" ? ", retrying" : ""}`;
+  write("saved", unsaved ? (trouble ? stuck : "Saving…") : trouble === "offline" ? "No connection" : desk.session ? "✓ All saved" : "");
+  byId("saved").className = trouble ? "stuck" : unsaved ? "pending" : "";
+  byId("signed-out").hidden = trouble !== "signed_out";
+  showRefused(desk);
+
+  if (!desk.session) return;
+  const left = Math.max(0, desk.session.deadline - Date.now()) / 1000;
+  write("decided", `${desk.session.decided + unsaved} decided`);
+  write("time-left", left ? `${Math.ceil(left / 60)} min left` : desk.cards.length ? "Last item" : "Time is up");
+  Object.assign(byId("time-used"), { hidden: false, value: 1 - left / desk.session.seconds });
+}
+
+function showRefused(desk) {
+  for (const { answer, summary, error } of desk.refused.all()) {
+    if (byId(answer.key)) continue;
+    const notice = Object.assign(document.createElement("p"), { id: answer.key, className: "callout" });
+    const dismiss = Object.assign(document.createElement("button"), { className: "link", textContent: "Dismiss" });
+    dismiss.onclick = () => {
+      desk.refused.remove(answer.key);
+      notice.remove();
+    };
+    notice.append(`Not stored: ${summary}, “${answer.rationale}”. ${error} `, dismiss);
+    byId("notices").append(notice);
+  }
+}

@@ -1,0 +1,16 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+# Before the real settings, which create the data folder.
+os.environ["DOUBLEREAD_DATA"] = folder = tempfile.mkdtemp(prefix="doubleread-test-")
+atexit.register(shutil.rmtree, folder, ignore_errors=True)
+
+from config.settings import *  # noqa: E402, F403
+from config.settings import database  # noqa: E402
+
+if database["ENGINE"].endswith("sqlite3"):
+    database["TEST"] = {"NAME": f"{folder}/test.sqlite3"}  # a file, as in production, so that threads really contend
+else:
+    database["OPTIONS"]["pool"]["max_size"] = 30
