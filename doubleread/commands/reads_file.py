@@ -21,6 +21,7 @@ NEVER_POOLED = ("question", "guideline_version")
 MARKS = {
     "superseded": ("true", "yes", "1"),
     "assisted": ("true", "yes", "1"),
+    "current": ("false", "no", "0"),
     "status": ("stale", "surplus"),
 }
 

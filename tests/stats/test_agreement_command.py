@@ -97,6 +97,12 @@ def test_an_export_counts_only_current_unassisted_reads(run):
     assert run(EXPORT, "--json", "--round", "train")[0]["reads"] == 1
 
 
+def test_an_exports_history_is_left_out(run):
+    result, err = run("item_id,reader,label,current\n1,ana,a,false\n1,ana,b,true\n1,ben,b,true\n", "--json")
+    assert (result["labels"], result["matrix"]) == (["b"], [[2]])
+    assert "skipped 1 row where current is false" in err
+
+
 def test_json_lines(run):
     rows = [("ana", 1, False), ("ben", "1", False), ("cy", None, False), ("di", 2, True)]
     keys = ("reader", "label", "assisted")
