@@ -14,7 +14,7 @@ class Ruling(Decision):
         AMBIGUITY = "ambiguity", "Ambiguous"
         GUIDELINE = "guideline", "Guideline gap"
         CARELESSNESS = "carelessness", "A slip"
-        MISSING_INFORMATION = "missing_information", "Missing information"
+        MISSING_INFORMATION = "missing_information", "Missing context"
 
     cause = models.CharField(max_length=20, choices=Cause)
 

@@ -4,6 +4,7 @@ import json
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -28,13 +29,15 @@ from apps.tasks.queries import ROLE_FOR
 from apps.workflow import team, work
 
 PREFETCH = 5
+# Named up front, so that the browser fetches them together and not one import after another.
+MODULES = sorted(path.name for path in (settings.BASE_DIR / "static/js/screen").glob("*.js"))
 
 
 @ensure_csrf_cookie
 def screen(request: HttpRequest, slug: str, kind: str) -> HttpResponse:
     """The page holds no item, so opening it starts nothing and exposes nobody."""
     member = membership(caller(request), slug, ROLE_FOR[work.KINDS[kind]])
-    context = {"project": member.project, "kind": kind, "idle_seconds": IDLE_SECONDS}
+    context = {"project": member.project, "kind": kind, "idle_seconds": IDLE_SECONDS, "modules": MODULES}
     return render(request, "workflow/screen.html", {**context, "guideline": current_version(member.project_id)})
 
 

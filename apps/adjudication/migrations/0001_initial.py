@@ -52,7 +52,7 @@ class Migration(migrations.Migration):
                             ("ambiguity", "Ambiguous"),
                             ("guideline", "Guideline gap"),
                             ("carelessness", "A slip"),
-                            ("missing_information", "Missing information"),
+                            ("missing_information", "Missing context"),
                         ],
                         max_length=20,
                     ),

@@ -6,6 +6,7 @@ They answer from hidden columns of `clauses.csv`, whose labels and rationales ar
 import random
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import time_machine
@@ -43,22 +44,22 @@ def _adjudicator(clause: Clause, chance: random.Random) -> Answer:
 def demo_project() -> Project:
     if existing := Project.objects.filter(simulated=True).first():
         return existing
-    chance = random.Random(7)
     with time_machine.travel(timezone.now() - timedelta(days=4)) as clock:
         project = load_study(Path(__file__).with_name("study.toml"), simulated=True)
 
-        def session(email: str, kind: Kind, decisions: int, decide: Callable[[Clause], Answer]) -> None:
+        def session(email: str, kind: Kind, decisions: int, decide: Callable[[Clause, random.Random], Answer]) -> None:
             member = Member.objects.select_related("project").get(project=project, user__email=email)
             for _ in range(decisions):
                 for pk in work.take(member, kind, 1).assignments:
-                    answer = decide(Assignment.objects.select_related("task__item").get(pk=pk).task.item.content)
+                    item = Assignment.objects.select_related("task__item").get(pk=pk).task.item
+                    answer = decide(item.content, random.Random(f"{email} {item.external_id}"))
                     clock.shift(answer.seconds or 0)
                     work.answer(member, pk, answer, Channel.SIMULATION)
             work.stop(member)
             clock.shift(timedelta(hours=20))
 
-        session("reader-a@example.org", Kind.READ, 96, lambda clause: _reader(clause, chance, lean=0.15))
-        session("reader-b@example.org", Kind.READ, 84, lambda clause: _reader(clause, chance, lean=0.75))
-        session("adjudicator@example.org", Kind.RULING, 6, lambda clause: _adjudicator(clause, chance))
+        session("reader-a@example.org", Kind.READ, 108, partial(_reader, lean=0.15))
+        session("reader-b@example.org", Kind.READ, 100, partial(_reader, lean=0.85))
+        session("adjudicator@example.org", Kind.RULING, 8, _adjudicator)
     summarise_project(project.pk)
     return project

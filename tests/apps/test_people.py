@@ -1,0 +1,56 @@
+from tests.support.invariants import check_tasks
+from tests.support.studies import run_jobs
+
+
+def test_removing_a_reader_frees_their_work_and_changes_no_read_or_statistic(study):
+    team = study(10)
+    team.ben.read_all("none")
+    for _ in range(3):
+        team.ana.decide()
+    in_hand = team.ana.next()
+
+    def record():
+        run_jobs()
+        return team.cora.export("reads"), team.cora.get("agreement/").json()["versions"]
+
+    before = record()
+    team.cora.set_roles("ana")
+    assert record() == before
+    assert team.ana.ask().status_code == team.ana.answer(in_hand).status_code == 404
+    team.cora.set_roles("cy", "reader")
+    assert len(team.cy.read_all()) == 7
+    check_tasks()
+
+
+def test_only_a_coordinator_changes_the_team_and_the_last_one_stays(study):
+    team = study()
+    assert team.ana.post("members/", email="ana@example.org", roles=["coordinator"]).status_code == 403
+    assert team.cora.post("members/", email="cora@example.org", roles=[]).json()["code"] == "last_coordinator"
+    assert team.cora.post("members/", email="not an address", roles=["reader"]).status_code == 400
+
+
+def test_the_page_adds_invites_changes_and_removes(study):
+    cora, page = study().cora, "/projects/study/people/"
+
+    def roles():
+        return {member["email"]: member["roles"] for member in cora.get("members/").json()}.get("cy@example.org")
+
+    assert "Choose at least one role" in cora.browser.post(page, {"email": "cy@example.org", "name": ""}).text
+    cora.browser.post(page, {"email": "Cy@example.org", "name": "<b>Cy</b>", "roles": ["reader"]})
+    assert roles() == ["reader"]
+    assert "&lt;b&gt;Cy" in cora.browser.get(page).text
+    invitation = f"{page}{cora.member.project.members.get(user__email='cy@example.org').pk}/invitation/"
+    assert "http://testserver/link/" in cora.browser.post(invitation).text
+    cora.browser.post(page, {"email": "cy@example.org", "roles": ["adjudicator", "analyst"]})
+    assert roles() == ["adjudicator", "analyst"]
+    cora.browser.post(page, {"email": "cy@example.org", "roles": ["analyst"], "remove": ""})
+    assert roles() is None
+
+
+def test_the_overview_says_when_the_team_cannot_finish(study):
+    team = study(team={"cora": ["coordinator"], "ana": ["reader", "adjudicator"]})
+    assert "needs 2 reads of each item" in team.cora.page().text
+    team.cora.set_roles("ben", "reader")
+    assert "wait for an adjudicator" in team.cora.page().text
+    team.cora.set_roles("cy", "reader")
+    assert "Add people" not in team.cora.page().text

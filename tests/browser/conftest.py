@@ -1,0 +1,50 @@
+import pytest
+from django.conf import settings
+from playwright.sync_api import expect
+
+from apps.reads.models import Read
+
+
+class Screen:
+    """A person at the decision screen."""
+
+    def __init__(self, page, url):
+        self.page, self.url, self.keyboard = page, url, page.keyboard
+        self.rationale, self.error = page.locator("#rationale"), page.locator(".decision .error")
+
+    def sign_in(self, person):
+        person.browser.force_login(person.user)
+        name = settings.SESSION_COOKIE_NAME
+        self.page.context.add_cookies(
+            [{"name": name, "value": person.browser.cookies[name].value, "domain": "localhost", "path": "/"}]
+        )
+        return self
+
+    def start(self):
+        self.page.goto(self.url)
+        self.keyboard.press("Enter")
+        expect(self.page.locator(".card")).to_be_visible()
+        return self
+
+    @property
+    def item(self):
+        return self.page.locator(".evidence .text").first.inner_text()
+
+    def decide(self, keys="1because\n"):
+        item = self.item
+        self.keyboard.type(keys)
+        return item
+
+    def saved(self):
+        """The stored reads, once the screen says that all is saved."""
+        expect(self.page.locator("#saved")).to_have_text("✓ All saved", timeout=15_000)
+        return list(Read.objects.order_by("pk").select_related("text", "task__item"))
+
+
+@pytest.fixture
+def screen(study, live_server, new_page):
+    def open_screen(person, path="read", page=None, start=True):
+        opened = Screen(page or new_page(), f"{live_server.url}/projects/{person.slug}/{path}/").sign_in(person)
+        return opened.start() if start else opened
+
+    return open_screen

@@ -1,0 +1,116 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.studies import QUESTION
+
+OPTIONAL = {"rationale": "optional"}
+
+
+def key_down(screen, **event):
+    """A key as another layout or an input method sends it. True if the page left it to the browser."""
+    send = "e => document.activeElement.dispatchEvent(new KeyboardEvent('keydown', {bubbles: true, cancelable: true, ...e}))"
+    return screen.page.evaluate(send, event)
+
+
+def hold(screen, key):
+    for _ in range(12):
+        screen.keyboard.down(key)
+        screen.page.wait_for_timeout(40)
+    screen.keyboard.up(key)
+
+
+def test_a_held_or_double_tapped_label_key_is_one_decision(study, screen):
+    ana = screen(study(20, round=OPTIONAL).ana)
+    hold(ana, "1")
+    assert len(ana.saved()) == 1
+    ana.keyboard.type("22")
+    assert [read.answers["label"] for read in ana.saved()] == ["mutual", "one-way"]
+
+
+def test_held_keys_neither_type_nor_decide_twice_and_typed_keys_are_text(study, screen):
+    ana = screen(study(20).ana)
+    hold(ana, "2")
+    ana.keyboard.type("2 or 3? g p u / z")
+    hold(ana, "Enter")
+    (read,) = ana.saved()
+    assert (read.answers, read.text.rationale, read.unsure) == ({"label": "one-way"}, "2 or 3? g p u / z", False)
+    expect(ana.error).to_be_hidden()
+
+
+def test_enter_with_something_missing_stores_nothing_and_says_why(study, screen):
+    ana = screen(study().ana)
+    ana.keyboard.press("Enter")
+    expect(ana.error).to_have_text("Choose a label first.")
+    ana.keyboard.type("1  \n")
+    expect(ana.error).to_have_text("Say why, in one line.")
+    expect(ana.error).to_be_in_viewport()
+    assert ana.saved() == []
+
+
+def test_escape_changes_the_label_and_keeps_the_rationale(study, screen):
+    ana = screen(study().ana)
+    ana.keyboard.type("1half")
+    ana.keyboard.press("Escape")
+    ana.keyboard.type("3 done\n")
+    assert [(read.answers["label"], read.text.rationale) for read in ana.saved()] == [("none", "half done")]
+
+
+@pytest.mark.parametrize(
+    ("event", "label"),
+    [
+        ({"key": "é", "code": "Digit2"}, "two"),  # AZERTY
+        ({"key": "a", "code": "KeyQ"}, "letter"),  # AZERTY
+        ({"key": "ф", "code": "KeyA"}, "letter"),  # Cyrillic
+        ({"key": "A", "code": "KeyA"}, "letter"),  # Caps Lock
+        ({"key": "End", "code": "Numpad1"}, "one"),
+    ],
+)
+def test_the_key_shown_works_on_any_layout(study, screen, event, label):
+    labels = ["one", "two", {"key": "letter", "hotkey": "a"}]
+    ana = screen(study(questions=[QUESTION | {"labels": labels}], round=OPTIONAL).ana)
+    assert key_down(ana, key="1", code="Digit1", ctrlKey=True), "the browser keeps its own shortcuts"
+    key_down(ana, **event)
+    assert [read.answers["label"] for read in ana.saved()] == [label]
+
+
+def test_enter_while_composing_does_not_decide(study, screen):
+    ana = screen(study().ana)
+    ana.keyboard.type("1x")
+    devtools = ana.page.context.new_cdp_session(ana.page)
+    devtools.send("Input.imeSetComposition", {"text": "にほん", "selectionStart": 3, "selectionEnd": 3})
+    assert key_down(ana, key="Enter", code="Enter", isComposing=True)
+    assert ana.saved() == []
+
+
+def test_several_questions_are_asked_in_turn(study, screen):
+    ana = screen(study(questions=[QUESTION, {"key": "capped", "labels": ["yes", "no"]}], round=OPTIONAL).ana)
+    ana.keyboard.type("22")
+    assert [read.answers for read in ana.saved()] == [{"label": "one-way", "capped": "no"}]
+
+
+def test_markup_and_addresses_in_a_study_stay_text(study, screen, new_page):
+    markup = '<img src="/fetched" onerror="document.title=1"> ![x](/fetched) </article>'
+    questions = [{"prompt": markup, "labels": [markup, {"key": "b", "definition": markup}]}]
+    team = study([{"item_id": "1", "clause": markup}], name=markup, guideline={"text": markup, "questions": questions})
+    page, requests = new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    ana = screen(team.ana, page=page)
+    assert ana.decide(f"1{markup}\n") == markup
+    assert [(read.answers["label"], read.text.rationale) for read in ana.saved()] == [(markup, markup)]
+    team.ben.decide("b")
+    expect(screen(team.judy, "adjudicate", page).page.locator(".reads")).to_contain_text(markup)
+    assert not [url for url in requests if "fetched" in url]
+
+
+@pytest.mark.parametrize(
+    "text", ["مرحبا بالعالم " * 40, "long item. " * 18_200, "x" * 5000], ids=["rtl", "long", "word"]
+)
+def test_only_the_evidence_scrolls(study, screen, text):
+    ana = screen(study([{"item_id": "1", "clause": text}]).ana)
+    for part in (ana.page.locator(".option").last, ana.rationale):
+        expect(part).to_be_in_viewport(ratio=1)
+    overflow = "e => [e.scrollWidth > e.clientWidth, e.scrollHeight > e.clientHeight]"
+    assert ana.page.locator("html").evaluate(overflow) == [False, False]
+    assert not ana.page.locator(".evidence").evaluate(overflow)[0]
+    direction = ana.page.locator(".text").evaluate("e => getComputedStyle(e).direction")
+    assert direction == ("ltr" if text.isascii() else "rtl")

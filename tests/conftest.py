@@ -1,0 +1,77 @@
+import os
+
+import pytest
+import time_machine
+from django.db import connection
+from django.utils import timezone
+from playwright.sync_api import sync_playwright
+
+from apps.core import triggers
+from apps.studies.actions import load_study
+from tests.support.needs import CHROMIUM, need
+from tests.support.site import Site, empty_database
+from tests.support.studies import Team, write_study
+
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # Playwright keeps an event loop in the test's thread
+
+
+@pytest.fixture
+def real_db(transactional_db):
+    """Real commits and rollbacks, as in production. Emptying the tables afterwards reinstalls the triggers."""
+    yield
+    with connection.cursor() as cursor:
+        for table in triggers.tables():
+            if connection.vendor == "sqlite":
+                cursor.execute(f"DROP TRIGGER {table}_no_delete")
+            else:
+                cursor.execute(f"DROP TRIGGER append_only ON {table}")
+
+
+@pytest.fixture
+def study(real_db, tmp_path):
+    return lambda *arguments, **options: Team(load_study(write_study(tmp_path, *arguments, **options)))
+
+
+@pytest.fixture
+def clock():
+    """`clock.shift(seconds)` moves the time on, in every thread."""
+    with time_machine.travel(timezone.now()) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def site(tmp_path):
+    with empty_database() as url:
+        site = Site(tmp_path, url)
+        yield site
+        site.stop()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    need("chromium")
+    quiet = [
+        "--disable-background-networking",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    ]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM, args=quiet) as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_page(chromium):
+    """Opens a page in a browser profile of its own. A script error or a breach of the CSP fails the test."""
+    contexts, faults = [], []
+
+    def open_page(**options):
+        context = chromium.new_context(**{"viewport": {"width": 1366, "height": 768}, **options})
+        context.set_default_timeout(15_000)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        contexts.append(context)
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -1,0 +1,82 @@
+import random
+
+import pytest
+
+from apps.audit.models import Event
+from apps.items.models import Item
+from apps.tasks.models import Task
+from apps.tasks.seal import unsealed_items
+from tests.support.routes import every_path, visit
+from tests.support.studies import run_jobs
+
+EVALUATION = {"slug": "eval", "purpose": "evaluation", "size": 8}
+TRAINING = {"slug": "train", "purpose": "training", "reads": 1}
+PILOT = {"slug": "pilot", "purpose": "calibration", "size": 6}
+
+
+def tied_items(chance):
+    """Groups and duplicates, each spelt in more than one way."""
+    return [
+        {
+            "item_id": str(n),
+            "clause": chance.choice(["text {}", " text  {} "]).format(chance.randrange(70)),
+            "contract": chance.choice(["", "k{}", "K{} "]).format(chance.randrange(30)),
+        }
+        for n in range(120)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("rounds", [[EVALUATION, TRAINING], [TRAINING, EVALUATION], [PILOT, EVALUATION, TRAINING]])
+def test_no_group_or_duplicate_is_on_both_sides_of_the_seal(study, seed, rounds):
+    study(tied_items(random.Random(seed)), rounds=[r | {"seed": seed} for r in rounds], columns={"group": "contract"})
+
+    def ties(items):
+        contents = [item.content for item in items]
+        groups = {content["contract"].strip().lower() for content in contents} - {""}
+        return groups | {tuple(content["clause"].split()) for content in contents}
+
+    sealed = ties(Item.objects.filter(tasks__round__slug="eval"))
+    assert not sealed & ties(Item.objects.filter(tasks__round__slug__in=["train", "pilot"]))
+    assert all(ties([item]) & sealed for item in Item.objects.filter(tasks=None)), "nothing else is held back"
+    assert Task.objects.filter(round__slug="eval").count() == 8
+
+
+def test_an_item_imported_later_is_sealed_by_its_group_or_its_content(study):
+    project = study([{"item_id": "1", "clause": "text", "contract": "k"}], columns={"group": "contract"}).project
+    sealed = Item.objects.get()
+    ties = {"group": (sealed.group, 1), "duplicate": (None, sealed.fingerprint), "free": (2, 3)}
+    for name, (group, fingerprint) in ties.items():
+        project.items.create(external_id=name, group=group, fingerprint=fingerprint, content={})
+    assert [item.external_id for item in unsealed_items(project.pk)] == ["free"]
+
+
+def test_an_analyst_gets_training_labels_and_no_sealed_item_from_any_route(study):
+    team = study(12, rounds=[EVALUATION, TRAINING])
+    assignment = team.ana.read_all()[0]["assignment"]
+    team.ben.read_all()
+    run_jobs()
+    sealed = list(Item.objects.filter(tasks__round__slug="eval"))
+    for name, _, text in visit(team.lyn, every_path(team, assignment)):
+        assert not [item for item in sealed if item.content["clause"] in text or f"{item.external_id}," in text], name
+    assert team.lyn.get("agreement/").status_code == team.lyn.get("export/labels.csv").status_code == 403
+    assert [row["round"] for row in team.lyn.export("training")] == ["train"] * 4
+    assert team.cora.export("training") == team.lyn.export("training")
+
+
+def test_the_training_export_checks_the_seal_itself(study):
+    team = study(12, rounds=[EVALUATION, TRAINING])
+    team.ana.read_all()
+    twin = Item.objects.filter(tasks__round__slug="train").first()
+    twin.fingerprint = Item.objects.filter(tasks__round__slug="eval").first().fingerprint
+    twin.save()
+    assert len(team.lyn.export("training")) == 3
+
+
+def test_every_export_of_sealed_labels_is_logged(study):
+    team = study(12, rounds=[EVALUATION, TRAINING])
+    for table in ("labels", "labels", "reads", "training"):
+        team.cora.export(table)
+    sealed = [team.project.rounds.get(slug="eval").pk]
+    events = Event.objects.filter(action="export.taken", actor_id=team.cora.user.pk).order_by("pk")
+    assert [event.data.get("sealed_rounds") for event in events] == [sealed, sealed, sealed, None]

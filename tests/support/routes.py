@@ -1,0 +1,45 @@
+"""Every route in the URL table, so that a test which walks them covers routes added later."""
+
+import re
+from itertools import product
+
+from django.urls import URLResolver, get_resolver
+
+from apps.releases.tables import TABLES
+from tests.support.studies import text_of
+
+
+def _patterns(entries, prefix=""):
+    for entry in entries:
+        if isinstance(entry, URLResolver):
+            yield from _patterns(entry.url_patterns, prefix + str(entry.pattern))
+        else:
+            yield f"/{prefix}{entry.pattern}"
+
+
+def every_path(team, assignment):
+    """A parameter that is not known here is an error: say what to fill it with."""
+    values = {
+        "slug": [team.project.slug],
+        "table": list(TABLES),
+        "suffix": ["csv", "jsonl"],
+        "assignment_id": [assignment],
+        "member_id": [team.project.members.first().pk],
+        "token_id": [0],
+        "secret": ["unknown"],
+    }
+    for pattern in _patterns(get_resolver().url_patterns):
+        names, template = re.findall(r"<\w+:(\w+)>", pattern), re.sub(r"<.*?>", "{}", pattern)
+        yield from (template.format(*chosen) for chosen in product(*(values[name] for name in names)))
+
+
+def visit(person, paths, *, skip_posts=()):
+    """What each path answers to a GET and to a POST, with this person's login or token."""
+    for path in paths:
+        client = person.api if path.startswith("/api/") else person.browser
+        for query in ("", "?history=true"):
+            response = client.get(path + query)
+            yield f"GET {path}{query}", response.status_code, text_of(response)
+        if not path.endswith(("/sign-out/", *skip_posts)):
+            response = client.post(path, {}, content_type="application/json")
+            yield f"POST {path}", response.status_code, text_of(response)

@@ -1,0 +1,125 @@
+"""Small studies, and people who work on them through the API."""
+
+import csv
+import json
+
+import tomli_w
+from django.test import Client
+
+from apps.accounts.actions import issue_token
+from apps.accounts.models import User
+from apps.jobs.models import Job
+from apps.jobs.runner import run_due
+from apps.projects.models import Member
+
+TEAM = {"cora": ["coordinator"], "ana": ["reader"], "ben": ["reader"], "judy": ["adjudicator"], "lyn": ["analyst"]}
+QUESTION = {"key": "label", "prompt": "Who is covered?", "type": "choice", "labels": ["mutual", "one-way", "none"]}
+
+
+def clauses(count):
+    return [
+        {"item_id": f"id-{n}", "clause": f"Clause {n} text", "outcome": f"OUTCOME-{n}", "site": f"SITE-{n % 2}"}
+        for n in range(count)
+    ]
+
+
+def write_study(folder, items=4, team=TEAM, round=None, rounds=None, questions=(QUESTION,), columns=None, **top):
+    rows = clauses(items) if isinstance(items, int) else items
+    with (folder / "items.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    shown = {"reader": ["clause"], "adjudicator": ["outcome"] if "outcome" in rows[0] else []}
+    study = {
+        "slug": "study",
+        "guideline": {"text": "Decide who is **protected**.", "questions": list(questions)},
+        "items": {"file": "items.csv", "id": "item_id", **shown, **(columns or {})},
+        "members": [{"email": f"{name}@example.org", "roles": roles} for name, roles in team.items()],
+        "rounds": rounds or [{"slug": "eval", "purpose": "evaluation", **(round or {})}],
+        **top,
+    }
+    (folder / "study.toml").write_text(tomli_w.dumps(study), encoding="utf-8")
+    return folder / "study.toml"
+
+
+def text_of(response):
+    return (b"".join(response.streaming_content) if response.streaming else response.content).decode()
+
+
+def run_jobs():
+    Job.objects.filter(state="waiting").update(due_at="2000-01-01T00:00Z")
+    run_due()
+    assert not Job.objects.exclude(state="done").exists()
+
+
+class Person:
+    def __init__(self, name, slug="study"):
+        self.user, self.slug = User.objects.get(email=f"{name}@example.org"), slug
+        self.api = Client(headers={"Authorization": f"Bearer {issue_token(self.user, 'test', actor_id=None)}"})
+        self.browser = Client()
+        self.browser.force_login(self.user)
+
+    @property
+    def member(self):
+        return Member.objects.get(user=self.user, project__slug=self.slug)
+
+    def get(self, path=""):
+        return self.api.get(f"/api/v1/projects/{self.slug}/{path}")
+
+    def post(self, path, **body):
+        return self.api.post(f"/api/v1/projects/{self.slug}/{path}", body, content_type="application/json")
+
+    def page(self, path=""):
+        return self.browser.get(f"/projects/{self.slug}/{path}")
+
+    def sync(self, kind="read", then="work", decisions=(), have=()):
+        body = {"person": self.user.public_id, "kind": kind, "then": then, "decisions": decisions, "have": have}
+        return self.browser.post(f"/projects/{self.slug}/sync/", body, content_type="application/json")
+
+    def ask(self, kind="read"):
+        return self.post("next/", kind=kind)
+
+    def next(self, kind="read"):
+        response = self.ask(kind)
+        assert response.status_code in (200, 204), response.content
+        return response.json() if response.status_code == 200 else None
+
+    def answer(self, offer, label="mutual", **more):
+        body = {"answers": {"label": label}, "rationale": "because", **more}
+        return self.api.post(
+            f"/api/v1/assignments/{offer['assignment']}/answer/", body, content_type="application/json"
+        )
+
+    def decide(self, label="mutual", kind="read", **more):
+        """Answer the next item, and return it with the receipt; None if there is no work."""
+        if offer := self.next(kind):
+            response = self.answer(offer, label(offer) if callable(label) else label, **more)
+            assert response.status_code == 201, response.content
+            return offer | response.json()
+        return None
+
+    def read_all(self, label="mutual", **more):
+        return list(iter(lambda: self.decide(label, **more), None))
+
+    def rule_all(self, label="none", cause="ambiguity", **more):
+        return self.read_all(label, kind="adjudication", cause=cause, **more)
+
+    def export(self, table, history=False):
+        response = self.get(f"export/{table}.jsonl?history={history}")
+        assert response.status_code == 200, response.content
+        return [json.loads(line) for line in text_of(response).splitlines()]
+
+    def set_roles(self, name, *roles):
+        response = self.post("members/", email=f"{name}@example.org", roles=roles)
+        assert response.status_code == 200, response.content
+
+
+class Team:
+    """`team.ana` is Ana, signed in."""
+
+    def __init__(self, project):
+        self.project = project
+
+    def __getattr__(self, name):
+        setattr(self, name, Person(name, self.project.slug))
+        return getattr(self, name)
