@@ -33,8 +33,9 @@ class Shape(BaseModel):
 
 
 def parse(shape: type[S], data: Any) -> S:
+    """`data` is a request's body, as bytes of JSON, or Python values."""
     try:
-        return shape.model_validate(data)
+        return shape.model_validate_json(data or "{}") if isinstance(data, bytes) else shape.model_validate(data)
     except ValidationError as error:
         place, cause = explain(error)
         raise Invalid("invalid", f"{place}: {cause}" if place else cause) from None

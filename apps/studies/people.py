@@ -71,7 +71,7 @@ def team_call(request: Request, slug: str) -> Response:
     """The members. A POST adds a person or sets their roles; with no roles it removes them."""
     member = membership(caller(request), slug, "coordinator")
     if request.method == "POST":
-        set_member(member.project, parse(Membership, request.data), actor_id=member.user_id)
+        set_member(member.project, parse(Membership, request.body), actor_id=member.user_id)
     team = members(member.project)
     return Response([{"id": m.pk, "email": m.user.email, "name": m.user.name, "roles": m.roles} for m in team])
 

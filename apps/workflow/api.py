@@ -52,7 +52,7 @@ class Checkpoint(BaseModel):
 def next_assignment(request: Request, slug: str) -> Response:
     """The caller's next item, the same one until it is answered. It starts a session if need be."""
     member = membership(caller(request), slug)
-    kind = work.KINDS[parse(Wanted, request.data).kind]
+    kind = work.KINDS[parse(Wanted, request.body).kind]
     offers = work.take(member, kind, 1).offers
     if not offers:
         return Response(status=204)
@@ -74,7 +74,7 @@ def answer(request: Request, assignment_id: UUID) -> Response:
     """Store a read or a ruling. The same request again answers 200 and stores nothing."""
     holder = Assignment.objects.filter(pk=assignment_id).values("member")
     member = only(memberships(caller(request)).filter(pk__in=holder))
-    stored = work.answer(member, assignment_id, parse(Answer, request.data), Channel.API)
+    stored = work.answer(member, assignment_id, parse(Answer, request.body), Channel.API)
     receipt = Receipt(id=stored.decision.pk, status=stored.decision.status)
     return Response(receipt.model_dump(), status=201 if stored.created else 200)
 

@@ -1,6 +1,5 @@
 """The decision screen, and the one call through which it saves decisions and fetches what comes next."""
 
-import json
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -16,7 +15,7 @@ from pydantic import Field
 
 from apps.accounts.queries import caller
 from apps.adjudication.models import Ruling
-from apps.core.errors import Forbidden, Invalid, Refusal
+from apps.core.errors import Forbidden, Refusal
 from apps.core.shapes import Shape, parse
 from apps.guidelines.queries import current_version
 from apps.items.actions import as_text
@@ -57,10 +56,7 @@ class Sync(Shape):
 @login_not_required  # a redirect to the sign-in page would look like success
 @require_POST
 def sync(request: HttpRequest, slug: str) -> HttpResponse:
-    try:
-        wanted = parse(Sync, json.loads(request.body))
-    except ValueError:
-        raise Invalid("invalid", "The request is not JSON.") from None
+    wanted = parse(Sync, request.body)
     if not request.user.is_authenticated or caller(request).public_id != wanted.person:
         raise Forbidden("signed_out", "Sign in again to go on. Nothing is lost.")
     member = membership(caller(request), slug)

@@ -28,6 +28,7 @@ class Screen:
 
     @property
     def item(self):
+        expect(self.page.locator(".card")).to_be_visible()
         return self.page.locator(".evidence .text").first.inner_text()
 
     def decide(self, keys="1because\n"):

@@ -45,7 +45,7 @@ def test_prefetch_stays_within_the_cap_and_within_five(study):
 
 
 def test_reading_and_ruling_share_one_cap(study, clock):
-    team = study(40, team=TEAM | {"rita": ["reader", "adjudicator"]}, sessions={"max_decisions": 6})
+    team = study(100, team=TEAM | {"rita": ["reader", "adjudicator"]}, sessions={"max_decisions": 6})
     for _ in range(4):
         for reader, label in ((team.ana, "mutual"), (team.ben, "none")):
             for _ in range(5):

@@ -20,7 +20,7 @@ const stopwatch = new Stopwatch(screen.dataset.idleSeconds);
 let view = "start";
 let resting = "start"; // "start" or "paused" until the person asks for work
 let card = null; // the one on the screen
-let lastDecision = { key: null, at: 0 };
+let lastDecision = {}; // its key and time, until another key follows
 let heldKey = null; // a key that has acted and is still down
 
 function render() {
@@ -59,7 +59,7 @@ const keepDraft = () => card && desk.keepDraft(answer());
 // The second half of a double tap would land on an item that nobody has read.
 function bounced(key, event) {
   const again = key === lastDecision.key && event.timeStamp - lastDecision.at < DOUBLE_TAP_MS;
-  if (again) lastDecision.at = event.timeStamp;
+  lastDecision = again ? { key, at: event.timeStamp } : {};
   return again;
 }
 
@@ -119,8 +119,8 @@ function actionFor(key, event) {
 document.addEventListener("keydown", (event) => {
   const key = keyOf(event);
   if (!key || screen.querySelector("dialog[open]")) return;
-  if (event.repeat && (key === heldKey || key === "Enter")) return event.preventDefault();
   const action = actionFor(key, event);
+  if (event.repeat) return (action || key === heldKey) && event.preventDefault();
   heldKey = action ? key : null;
   if (!action) return;
   event.preventDefault();
