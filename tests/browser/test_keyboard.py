@@ -8,8 +8,8 @@ OPTIONAL = {"rationale": "optional"}
 
 def key_down(screen, **event):
     """A key as another layout or an input method sends it. True if the page left it to the browser."""
-    send = "e => document.activeElement.dispatchEvent(new KeyboardEvent('keydown', {bubbles: true, cancelable: true, ...e}))"
-    return screen.page.evaluate(send, event)
+    send = "event => document.activeElement.dispatchEvent(new KeyboardEvent('keydown', event))"
+    return screen.page.evaluate(send, {"bubbles": True, "cancelable": True, **event})
 
 
 def hold(screen, key):

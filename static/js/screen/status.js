@@ -11,7 +11,7 @@ export function showStatus(desk) {
   const unsaved = desk.outbox.all().length;
   const { trouble } = desk.link;
   const stuck = `${unsaved} unsaved${trouble === "offline" ? ", retrying" : ""}`;
-  write("saved", unsaved ? (trouble ? stuck : "Saving…") : trouble === "offline" ? "No connection" : desk.session ? "✓ All saved" : "");
+  write("saved", unsaved ? (trouble ? stuck : "Saving…") : trouble === "offline" ? "No connection" : "✓ All saved");
   byId("saved").className = trouble ? "stuck" : unsaved ? "pending" : "";
   byId("signed-out").hidden = trouble !== "signed_out";
   showRefused(desk);
