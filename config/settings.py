@@ -1,5 +1,6 @@
 """Settings, from the environment. docs/configuration.md lists the variables."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ WEB_THREADS = 8
 
 database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "doubleread.sqlite3"}
 if env.str("DATABASE_URL", ""):
+    if not env.str("DATABASE_URL").startswith(("postgres://", "postgresql://", "sqlite://")):
+        sys.exit("DATABASE_URL must look like postgres://user:password@host/name, or be left unset for SQLite.")
     database = env.db_url()
 if database["ENGINE"].endswith("sqlite3"):
     database["CONN_MAX_AGE"] = None

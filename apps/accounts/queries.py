@@ -7,6 +7,7 @@ from rest_framework.request import Request
 
 from apps.accounts.models import Link, User
 from apps.core.errors import NotFound
+from apps.core.prepared import prepared
 
 
 def digest(secret: str) -> str:
@@ -26,9 +27,13 @@ def person(email: str) -> User:
         raise NotFound(f"Nobody has the address {email}. Add them to a project first.") from None
 
 
+@prepared
+def _token_holders(token_digest: str) -> QuerySet[User]:
+    return User.objects.filter(tokens__digest=token_digest, tokens__revoked_at=None, is_active=True)
+
+
 def token_holder(secret: str) -> User | None:
-    holders = User.objects.filter(tokens__digest=digest(secret), tokens__revoked_at=None, is_active=True)
-    return next(iter(holders), None)
+    return next(iter(_token_holders(digest(secret))), None)
 
 
 def unspent_links() -> QuerySet[Link]:

@@ -3,20 +3,17 @@ from django.utils import timezone
 
 from apps.core.models import AppendOnly
 from apps.guidelines.models import GuidelineVersion
-from apps.reads.models import Decision
+from apps.reads.models import Cause, Decision
 from apps.tasks.models import Task
 
 
 class Ruling(Decision):
     """An adjudicator's answers to the questions in conflict. A null answer is "no single right answer"."""
 
-    class Cause(models.TextChoices):
-        AMBIGUITY = "ambiguity", "Ambiguous"
-        GUIDELINE = "guideline", "Guideline gap"
-        CARELESSNESS = "carelessness", "A slip"
-        MISSING_INFORMATION = "missing_information", "Missing context"
+    cause = models.CharField(max_length=20, choices=Cause, blank=True)  # blank for a first look or a recheck
 
-    cause = models.CharField(max_length=20, choices=Cause)
+    class Meta(Decision.Meta):
+        indexes = [models.Index(fields=["member", "id"])]
 
 
 class LabelOfRecord(AppendOnly):
@@ -29,6 +26,7 @@ class LabelOfRecord(AppendOnly):
         MAJORITY = "majority"
         ADJUDICATED = "adjudicated"
         UNRESOLVED = "unresolved"
+        NOT_ASKED = "not_asked"  # the answer that it depends on was not given
 
     class Source(models.TextChoices):
         EXPERT = "expert"
@@ -40,9 +38,9 @@ class LabelOfRecord(AppendOnly):
     question = models.CharField(max_length=60)
     label = models.JSONField(null=True)
     method = models.CharField(max_length=12, choices=Method)
-    votes = models.JSONField()
+    votes = models.JSONField()  # [[answer, reads]], with answers as reads store them
     source = models.CharField(max_length=10, choices=Source, default=Source.EXPERT)
     reads = models.JSONField()  # the ids of the reads behind it
-    ruling = models.ForeignKey(Ruling, models.PROTECT, null=True, related_name="+", db_index=False)
+    rulings = models.JSONField()  # and of the rulings
     guideline = models.ForeignKey(GuidelineVersion, models.PROTECT, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=timezone.now)

@@ -1,13 +1,53 @@
-from collections import Counter
+"""Who settles which conflict."""
+
 from collections.abc import Sequence
 
-from apps.guidelines.questions import Choice
-from apps.reads.models import Read
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from apps.adjudication.models import Ruling
+from apps.projects.models import Member, Project
+from apps.projects.queries import members
+from apps.reads import visibility
+from apps.reads.queries import of_record
+from apps.tasks.models import Assignment, Round, State, Task
+from apps.tasks.queries import HAS_READ, Queue, tasks_for
+
+MAY_FALL_TO_A_MEETING = [Round.Settle.DEFAULT, Round.Settle.THIRD_READ]
 
 
-def in_conflict(questions: Sequence[Choice], reads: Sequence[Read]) -> list[Choice]:
-    return [question for question in questions if question.conflict([read.answers[question.key] for read in reads])]
+def standing(rulings: QuerySet[Ruling]) -> QuerySet[Ruling]:
+    """Not first looks, nor proposals that were countered, nor rulings on reads that have changed since."""
+    return of_record(rulings).filter(assignment__state=State.DONE)
 
 
-def votes(question_key: str, reads: Sequence[Read]) -> dict[str, int]:
-    return dict(sorted(Counter(read.answers[question_key] for read in reads).items()))
+def open_to(member: Member, queue: Queue) -> QuerySet[Task]:
+    """The tasks that this person may be dealt. It is not limited to their project."""
+    tasks = tasks_for(member, queue)
+    if queue == Queue.READ:
+        return tasks.filter(visibility.unexposed(member))
+    rounds = list(member.project.rounds.all())
+    by_meeting = Q(round__in=[round for round in rounds if round.settle == Round.Settle.CONSENSUS])
+    if queue == Queue.ADJUDICATION:
+        departed = Assignment.objects.filter(HAS_READ, task=OuterRef("pk"), state=State.DONE, member__reader=False)
+        return tasks.filter(~by_meeting | Q(state=Task.State.RECHECK) | Exists(departed))
+    read_it = Assignment.objects.filter(HAS_READ, member=OuterRef("pk"), task=OuterRef(OuterRef("pk")))
+    free = Member.objects.filter(~Exists(read_it), project=member.project_id, adjudicator=True)
+    unruled = Q(~Exists(free), round__in=[round for round in rounds if round.settle in MAY_FALL_TO_A_MEETING])
+    return tasks.filter(visibility.at_checkpoint(member), by_meeting | unruled)
+
+
+def always_free_to_rule(team: Sequence[Member], round: Round) -> int:
+    """How many adjudicators each task is sure to have, whoever reads it."""
+    reads = round.reads + (round.settle == Round.Settle.THIRD_READ)
+    also_reading = sum(member.adjudicator and member.reader for member in team)
+    return sum(member.adjudicator for member in team) - min(reads, also_reading)
+
+
+def readers_meet(project: Project) -> bool:
+    """Whether readers may have to settle conflicts together. It follows from the team, so it gives away no read."""
+    team = list(members(project))
+    return any(
+        round.settle == Round.Settle.CONSENSUS
+        or (round.settle in MAY_FALL_TO_A_MEETING and not always_free_to_rule(team, round))
+        for round in project.rounds.filter(reads__gt=1)
+    )

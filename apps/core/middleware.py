@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
-from apps.core.errors import Refusal
+from apps.core.errors import Invalid, Refusal
 from apps.core.views import refuse
 
 
@@ -13,6 +13,9 @@ class PageMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
+        if "Transfer-Encoding" in request.headers and not request.headers.get("Content-Length"):
+            # Django would take such a body for an empty one.
+            return refuse(request, Invalid("length_required", "Send the body with a Content-Length header."))
         response = self.get_response(request)
         response.headers.setdefault("Cache-Control", "no-store")
         return response

@@ -3,8 +3,8 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
+from django.utils.module_loading import import_string
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
@@ -25,7 +25,7 @@ def claim_address(host: str, port: int) -> tuple[str, int]:
 
 def _application() -> Callable[..., Any]:
     exit_with_parent()
-    application = get_wsgi_application()
+    application: Callable[..., Any] = import_string("config.wsgi.application")
     get_resolver().reverse_dict  # noqa: B018 (imports every page now, so that the first reader does not wait)
     return application
 

@@ -46,12 +46,15 @@ def explain(faults: ValidationError) -> tuple[str, str]:
     # A misspelt key is also a missing one, and the misspelling is the news.
     error = min(faults.errors(), key=lambda error: error["type"] == "missing")
     place = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
+    place = re.sub(r"(questions\[\d+\])\.\w+", r"\1", place)  # pydantic adds a question's type, which is no key
     causes = {
         "missing": "this is required",
         "extra_forbidden": "there is no such key",
         "model_type": "this should be a table of keys and values",
     }
     cause = causes.get(error["type"]) or error["msg"].removeprefix("Value error, ").replace("Input", "this", 1)
-    if error["type"] == "literal_error":
+    if error["type"] == "too_short" and error.get("ctx", {}).get("min_length") == 1:
+        cause = "this must not be empty"
+    if error["type"] in ("literal_error", "enum"):
         cause += f", not {error['input']!r}"
     return place.lstrip("."), cause

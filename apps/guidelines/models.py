@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from apps.core.models import AppendOnly
-from apps.guidelines.questions import QUESTIONS, Choice
+from apps.guidelines.questions import QUESTIONS, Question
 from apps.projects.models import Project
 
 _parse = lru_cache(maxsize=256)(QUESTIONS.validate_json)
@@ -21,5 +21,5 @@ class GuidelineVersion(AppendOnly):
         constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_version_per_number")]
 
     @property
-    def questions(self) -> list[Choice]:
+    def questions(self) -> list[Question]:
         return _parse(self.questions_json)

@@ -12,9 +12,18 @@ class Field(models.Model):
         READER = "reader"
         ADJUDICATOR = "adjudicator"
 
+    class Display(models.TextChoices):
+        TEXT = "text"
+        MARKDOWN = "markdown"
+        TABLE = "table"
+
     project = models.ForeignKey(Project, models.PROTECT, related_name="fields", db_index=False)
     name = models.CharField(max_length=200)
     audience = models.CharField(max_length=12, choices=Audience)
+    display = models.CharField(max_length=10, choices=Display)
+    paired = models.BooleanField()  # shown beside the other paired field
+    offsets = models.JSONField()  # the two columns that locate a passage in it, if any
+    search = models.JSONField()  # terms to highlight
 
     class Meta:
         ordering = ["pk"]

@@ -1,6 +1,13 @@
+from django.db.models import QuerySet
+
+from apps.core.prepared import prepared
 from apps.items.models import Field
 
 
-def shown_fields(project_id: int, *, adjudicator: bool = False) -> list[Field]:
-    fields = Field.objects.filter(project=project_id)
-    return list(fields if adjudicator else fields.filter(audience=Field.Audience.READER))
+@prepared
+def _fields(project_id: int) -> QuerySet[Field]:
+    return Field.objects.filter(project=project_id)
+
+
+def shown_fields(project_id: int, *, adjudicator: bool) -> list[Field]:
+    return [field for field in _fields(project_id) if adjudicator or field.audience == Field.Audience.READER]

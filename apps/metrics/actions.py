@@ -1,22 +1,26 @@
 from collections import Counter
+from itertools import chain
 from typing import Any
 
 from django.db.models import Count, QuerySet, Sum
 
-from apps.adjudication.models import Ruling
+from apps.adjudication.actions import NEEDS_A_CAUSE
+from apps.adjudication.models import LabelOfRecord, Ruling
+from apps.adjudication.queries import standing
 from apps.core.db import write
 from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.questions import Choice
 from apps.metrics.models import Summary
 from apps.reads.models import Read
 from apps.reads.queries import of_record
 from apps.reads.visibility import Sight
-from apps.tasks.models import Task
+from apps.tasks.models import Exclusion, Kind, Task
 from doubleread import stats
 
 
 def summarise(sight: Sight) -> None:
     reads, rulings = sight.visible(Read.objects.all()), sight.visible(Ruling.objects.all())
-    by_round = dict(of_record(reads, sight.until).values_list("round").annotate(Count("pk")))
+    by_round = dict(_first_reads(reads, sight).values_list("round").annotate(count=Count("*")))
     result = {
         "reads": sum(by_round.values()),
         "rounds": {round.slug: {"reads": by_round.get(round.pk, 0)} for round in sight.rounds},
@@ -33,34 +37,51 @@ def summarise(sight: Sight) -> None:
         )
 
 
+def _first_reads(reads: QuerySet[Read], sight: Sight) -> QuerySet[Read]:
+    """Without tie-breaks: settling a conflict changes no agreement, and no count that a blind reader sees."""
+    excluded = Exclusion.objects.values("task")
+    return of_record(reads, sight.until).filter(kind=Kind.READ, pass_number=1).exclude(task__in=excluded)
+
+
 def _version(
     version: GuidelineVersion, sight: Sight, reads: QuerySet[Read], rulings: QuerySet[Ruling]
 ) -> dict[str, Any]:
     # A single-read round has no pairs, and its mix of labels would only distort the chance correction.
     paired = [round for round in sight.rounds if round.reads > 1]
-    drawn = of_record(reads, sight.until).filter(round__in=paired, pass_number=1, task__reason=Task.Reason.RANDOM)
-    tasks, readers = list[int](), list[int]()
-    labels: dict[str, list[str]] = {question.key: [] for question in version.questions}
+    drawn = _first_reads(reads, sight).filter(round__in=paired, task__reason=Task.Reason.RANDOM)
+    drawn = drawn.filter(task__fully_read_at__lte=sight.until)  # a lone read would show through the prevalence
+    questions = [question for question in version.questions if isinstance(question, Choice)]
+    columns: dict[str, tuple[list[int], list[int], list[str]]] = {question.key: ([], [], []) for question in questions}
+    abstentions = Counter[str]()
     for task, reader, answers in drawn.values_list("task", "member", "answers").iterator():
-        tasks.append(task)
-        readers.append(reader)
-        for key, column in labels.items():
-            column.append(answers[key])
+        for key, label in answers.items():
+            if label is None:
+                abstentions[key] += 1
+            elif key in columns:
+                tasks, readers, labels = columns[key]
+                tasks.append(task)
+                readers.append(reader)
+                labels.append(label)
+    settled = standing(rulings)
     return {
         "version": version.number,
         "questions": {
-            question.key: stats.agreement(
-                tasks,
-                readers,
-                labels[question.key],
-                categories=list(question.names),
-                ordered=question.type == "ordinal",
-            )
-            for question in version.questions
+            q.key: stats.agreement(*columns[q.key], categories=list(q.names), ordered=q.type == "ordinal")
+            for q in questions
         },
+        "abstentions": dict(abstentions),
         "seconds": {"read": _pace(reads), "ruling": _pace(rulings)},
-        "causes": dict(Counter(of_record(rulings, sight.until).values_list("cause", flat=True))),
+        "causes": dict(Counter(settled.filter(kind__in=NEEDS_A_CAUSE).values_list("cause", flat=True))),
+        "rechecks": _rechecks(settled.filter(kind=Kind.RECHECK)),
     }
+
+
+def _rechecks(rechecks: QuerySet[Ruling]) -> dict[str, Any]:
+    """Only a label that a recheck overturned cites it."""
+    made = set(rechecks.values_list("pk", flat=True))
+    cited = LabelOfRecord.objects.filter(task__in=rechecks.values("task")).values_list("rulings", flat=True)
+    overturned = len(made.intersection(chain.from_iterable(cited.iterator())))
+    return {"items": len(made), "overturned": overturned, "share": stats.share(overturned, len(made))}
 
 
 def _pace(decisions: QuerySet[Read] | QuerySet[Ruling]) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 from math import ceil
 from typing import Any
 
-from apps.adjudication.models import Ruling
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Choice
+from apps.reads.models import Cause
 from doubleread import stats
 
 MAX_MATRIX_LABELS = 12
@@ -13,13 +13,18 @@ SHADES = 4
 
 
 def version_panel(figures: dict[str, Any], version: GuidelineVersion) -> dict[str, Any]:
-    causes = figures["causes"]
+    causes, abstentions = figures["causes"], figures["abstentions"]
     return {
         "number": version.number,
-        "questions": [_question(question, figures["questions"][question.key]) for question in version.questions],
+        "questions": [
+            _question(question, figures["questions"][question.key]) | {"abstentions": abstentions.get(question.key)}
+            for question in version.questions
+            if isinstance(question, Choice)
+        ],
+        "rechecks": figures["rechecks"],
         "seconds": figures["seconds"],
         "paces": [(kind, figures["seconds"][kind]) for kind in ("read", "ruling")],
-        "causes": [(cause.label, causes.get(cause, 0)) for cause in Ruling.Cause] if causes else [],
+        "causes": [(cause.label, causes.get(cause, 0)) for cause in Cause] if causes else [],
         "rulings": sum(causes.values()),
     }
 

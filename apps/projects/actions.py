@@ -2,6 +2,7 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db import IntegrityError
+from django.db.models import QuerySet
 
 from apps.accounts.actions import cancel_invitations, issue_link
 from apps.accounts.models import User
@@ -9,6 +10,7 @@ from apps.accounts.queries import is_new
 from apps.audit.actions import record
 from apps.core.db import locked, write
 from apps.core.errors import Refusal
+from apps.core.prepared import prepared
 from apps.projects.models import ROLES, Member, Project, Role
 from apps.projects.queries import HAS_A_ROLE, require
 
@@ -23,9 +25,14 @@ def create_project(slug: str, name: str, *, actor_id: int | None, **policy: Any)
     return project
 
 
+@prepared
+def _locked_member(member_id: int) -> QuerySet[Member]:
+    return locked(Member.objects.filter(pk=member_id))
+
+
 def lock_member(member: Member) -> Member:
     """The member as they are now. Their own changes run one at a time, whatever the number of tabs."""
-    current = locked(Member.objects.filter(pk=member.pk)).get()
+    (current,) = _locked_member(member.pk)
     current.project = member.project
     return current
 

@@ -18,6 +18,7 @@ class Project(models.Model):
     max_minutes = models.PositiveIntegerField()
     max_decisions = models.PositiveIntegerField(null=True)
     rest_minutes = models.PositiveIntegerField()
+    idle_minutes = models.PositiveIntegerField()  # how much of a silence counts as thinking
 
 
 class Member(models.Model):

@@ -2,20 +2,21 @@ from django.db.models import Q, QuerySet
 
 from apps.accounts.models import User
 from apps.core.errors import Forbidden, NotFound
+from apps.core.prepared import prepared
 from apps.projects.models import ROLES, Member, Project, Role
 
 HAS_A_ROLE = Q(*((role, True) for role in ROLES), _connector=Q.OR)
 
 
-def memberships(user: User) -> QuerySet[Member]:
-    return Member.objects.filter(HAS_A_ROLE, user=user).select_related("project")
+def memberships(user_id: int) -> QuerySet[Member]:
+    return Member.objects.filter(HAS_A_ROLE, user=user_id).select_related("project")
 
 
 def members(project: Project) -> QuerySet[Member]:
     return project.members.filter(HAS_A_ROLE).select_related("user").order_by("user__email")
 
 
-def only(candidates: QuerySet[Member], *roles: Role) -> Member:
+def only(candidates: list[Member], *roles: Role) -> Member:
     """The caller's membership. To anyone outside it, a project does not exist."""
     member = next(iter(candidates), None)
     if member is None:
@@ -25,8 +26,13 @@ def only(candidates: QuerySet[Member], *roles: Role) -> Member:
     return member
 
 
+@prepared
+def _membership(user_id: int, slug: str) -> QuerySet[Member]:
+    return memberships(user_id).filter(project__slug=slug)
+
+
 def membership(user: User, slug: str, *roles: Role) -> Member:
-    return only(memberships(user).filter(project__slug=slug), *roles)
+    return only(_membership(user.pk, slug), *roles)
 
 
 def require(member: Member, *roles: Role) -> None:

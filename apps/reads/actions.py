@@ -1,9 +1,10 @@
 """Checking and storing a decision: the steps that reads and rulings share, and the read itself."""
 
+import json
 import secrets
 from collections.abc import Callable
 from hashlib import sha256
-from typing import Annotated, Any, Generic, Literal, NamedTuple
+from typing import Annotated, Any, Generic, NamedTuple
 
 from django.utils import timezone
 from pydantic import Field, StrictBool, StrictInt, StringConstraints
@@ -15,23 +16,22 @@ from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.queries import version
 from apps.guidelines.questions import clean_answers
 from apps.reads import visibility
-from apps.reads.models import Channel, FreeText, Read
+from apps.reads.models import Cause, Channel, FreeText, Read
 from apps.reads.queries import D
 from apps.scheduling.actions import count_decision
-from apps.tasks.models import Assignment, State
+from apps.tasks.models import Assignment, Kind, State
 from apps.tasks.slots import Status, fill
 
 MAX_RATIONALE = 5000
-IDLE_SECONDS = 300
 
-Cause = Literal["ambiguity", "guideline", "carelessness", "missing_information"]
 Id = Annotated[StrictInt, Field(ge=1, lt=2**63)]
 
 
 class Answer(Shape):
     answers: dict[str, Any] = Field(
-        description="Question key to label key. In a ruling, null is no single right answer."
+        {}, description="An answer for each question's key. In a ruling, null is no single right answer."
     )
+    abstain: list[Name] = Field([], max_length=100, description="The questions that a reader cannot assess.")
     rationale: Annotated[Text, StringConstraints(max_length=MAX_RATIONALE)] | None = None
     unsure: StrictBool = False
     cause: Cause | None = Field(None, description="Why the readers differed. A ruling needs one.")
@@ -52,17 +52,17 @@ def store_read(assignment: Assignment, answer: Answer, channel: Channel) -> Stor
     if answer.cause:
         raise Invalid("invalid", "cause: only a ruling has one.")
     guideline = shown_guideline(assignment, answer)
-    answers = clean_answers(guideline.questions, answer.answers, nullable=False)
+    answers = clean_answers(guideline.questions, answer.answers, answer.abstain)
 
     def blind() -> bool:
-        if assignment.state in (State.HELD, State.SENT):  # nobody is exposed to an item while they owe it a read
+        if assignment.leased:  # nobody is exposed to an item while they owe it a read
             return True
         exposed = visibility.is_exposed(assignment.member, assignment.task)
         if exposed and answer.supersedes:
             raise Refusal("exposed", "You may have seen other reads of this item, so yours can no longer change.")
         return not exposed
 
-    return store(Read, assignment, answer, guideline, channel, eligible=blind, answers=answers)
+    return store(Read, assignment, answer, guideline, channel, answers, eligible=blind)
 
 
 def shown_guideline(assignment: Assignment, answer: Answer) -> GuidelineVersion:
@@ -78,23 +78,26 @@ def store(
     answer: Answer,
     guideline: GuidelineVersion,
     channel: Channel,
+    answers: dict[str, Any],
     *,
     eligible: Callable[[], bool],
     **content: Any,
 ) -> Stored[D]:
-    """Store `content` once, however often it is sent. `eligible` says whether this person's answer may count."""
+    """Store clean `answers` once, however often it is sent. `eligible` says whether this person's answer may count."""
     rationale, content["unsure"] = answer.rationale or "", answer.unsure
-    _check_rationale(assignment.task.round.rationale, rationale, hard=answer.unsure or None in answer.answers.values())
+    _check_rationale(assignment.task.round.rationale, rationale, hard=answer.unsure or None in answers.values())
     replaced = None
     if assignment.state in (State.DONE, State.SPARE):
         chain = list(model._default_manager.filter(task=assignment.task, assignment=assignment).order_by("pk"))
-        if same := _already_stored(chain, answer, rationale, content):
+        if same := _already_stored(chain, answer, rationale, {"values": answers, **content}):
             return Stored(same, created=False)
         replaced = chain[-1]
     if answer.supersedes != (replaced.pk if replaced else None):
         detail = f"This assignment has an answer. To correct it, send supersedes={replaced.pk}." if replaced else ""
         raise Refusal("already_answered", detail) if replaced else Invalid("invalid", "supersedes: nothing to correct.")
 
+    if replaced and assignment.kind in (Kind.FIRST_LOOK, Kind.CONSENSUS):
+        raise Refusal("final", "Others' answers follow from this one, so it cannot be corrected.")
     may_count = eligible()
     if replaced is None:
         status = fill(assignment, eligible=may_count)
@@ -104,11 +107,15 @@ def store(
         status = Status.SURPLUS if replaced.status == Status.SURPLUS else Status.STALE
 
     assert assignment.sent_at
-    waited = min((timezone.now() - assignment.sent_at).total_seconds(), IDLE_SECONDS)
-    text = FreeText.objects.create(salt=secrets.token_hex(16), rationale=rationale)
     task, member = assignment.task, assignment.member
+    waited = min((timezone.now() - assignment.sent_at).total_seconds(), member.project.idle_minutes * 60)
+    new = replaced is None and assignment.kind != Kind.FIRST_LOOK  # a first look and its ruling are one decision
+    words = {q.key: answers[q.key] for q in guideline.questions if q.free_text and answers.get(q.key)}
+    text = FreeText.objects.create(salt=secrets.token_hex(16), rationale=rationale, answers=words)
     decision = model._default_manager.create(
         **content,
+        answers=answers | {key: {"text": text.pk} for key in words},
+        kind=assignment.kind,
         assignment=assignment,
         task=task,
         round_id=task.round_id,
@@ -116,10 +123,10 @@ def store(
         supersedes=replaced,
         status=status,
         text=text,
-        text_digest=sha256(f"{text.salt}{rationale}".encode()).hexdigest(),
+        text_digest=sha256(json.dumps([text.salt, rationale, words], sort_keys=True).encode()).hexdigest(),
         member=member,
         guideline=guideline,
-        session=count_decision(member, assignment.sent_at, new=replaced is None),
+        session=count_decision(member, timezone.now() if replaced else assignment.sent_at, new=new),
         seconds=round(waited if answer.seconds is None else answer.seconds, 3),
         channel=channel,
         key=answer.key or "",

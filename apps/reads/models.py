@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -7,7 +9,7 @@ from apps.guidelines.models import GuidelineVersion
 from apps.items.models import Item
 from apps.projects.models import Member
 from apps.scheduling.models import Session
-from apps.tasks.models import Assignment, Round, Task
+from apps.tasks.models import Assignment, Kind, Round, Task
 from apps.tasks.slots import Status
 
 
@@ -18,11 +20,21 @@ class Channel(models.TextChoices):
     SIMULATION = "simulation"
 
 
+class Cause(models.TextChoices):
+    """Why readers differed."""
+
+    AMBIGUITY = "ambiguity", "Ambiguous"
+    GUIDELINE = "guideline", "Guideline gap"
+    CARELESSNESS = "carelessness", "A slip"
+    MISSING_INFORMATION = "missing_information", "Missing context"
+
+
 class FreeText(models.Model):
     """What a person wrote. It can be erased; the decision keeps its salted digest."""
 
     salt = models.CharField(max_length=32)
     rationale = models.TextField()
+    answers = models.JSONField(default=dict)  # to questions that take text
 
 
 class Decision(AppendOnly):
@@ -31,11 +43,12 @@ class Decision(AppendOnly):
     assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="+", db_index=False)
     task = models.ForeignKey(Task, models.PROTECT, related_name="+")
     round = models.ForeignKey(Round, models.PROTECT, related_name="+", db_index=False)
+    kind = models.CharField(max_length=10, choices=Kind)
     pass_number = models.PositiveSmallIntegerField()
     supersedes = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
     status = models.CharField(max_length=10, choices=Status)
 
-    answers = models.JSONField()  # {question key: answer}
+    answers = models.JSONField()  # {question key: answer}; None is no answer, and text is {"text": id of its FreeText}
     unsure = models.BooleanField()
     text = models.ForeignKey(FreeText, models.PROTECT, related_name="+", db_index=False)
     text_digest = models.CharField(max_length=64)
@@ -60,10 +73,19 @@ class Decision(AppendOnly):
             ),
         ]
 
+    @property
+    def values(self) -> dict[str, Any]:
+        """The answers, with any text in place."""
+        return {key: self.text.answers.get(key, "") if is_text(one) else one for key, one in self.answers.items()}
+
+
+def is_text(answer: Any) -> bool:
+    return isinstance(answer, dict) and "text" in answer
+
 
 class Read(Decision):
     class Meta(Decision.Meta):
-        indexes = [models.Index(fields=["round", "created_at"])]
+        indexes = [models.Index(fields=["round", "created_at"]), models.Index(fields=["member", "id"])]
 
 
 class Exposure(AppendOnly):
@@ -71,10 +93,11 @@ class Exposure(AppendOnly):
 
     class Reason(models.TextChoices):
         ADJUDICATION = "adjudication"
-        CHECKPOINT = "checkpoint"  # covers only the tasks that were fully read
+        CHECKPOINT = "checkpoint"
         STATISTICS = "statistics"
         EXPORT = "export"
         AUDIT_LOG = "audit_log"
+        FLAGS = "flags"
 
     member = models.ForeignKey(Member, models.PROTECT, related_name="exposures", db_index=False)
     item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+", db_index=False)

@@ -3,6 +3,7 @@ from typing import TypeVar
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from apps.core.prepared import prepared
 from apps.reads.models import Decision, Read
 from apps.tasks.models import Task
 from apps.tasks.slots import COUNTED
@@ -18,5 +19,11 @@ def of_record(decisions: QuerySet[D], until: datetime | None = None) -> QuerySet
     return decisions.filter(~Exists(corrections), status__in=COUNTED)
 
 
+@prepared
+def _reads_of(task_id: int, pass_number: int) -> QuerySet[Read]:
+    reads = of_record(Read.objects.filter(task=task_id, pass_number=pass_number))
+    return reads.only("answers", "member", "text", "guideline").order_by("pk")
+
+
 def reads_of(task: Task) -> list[Read]:
-    return list(of_record(Read.objects.filter(task=task, pass_number=task.pass_number)).order_by("pk"))
+    return _reads_of(task.pk, task.pass_number)

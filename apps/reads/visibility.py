@@ -16,9 +16,10 @@ from apps.projects.models import Member, Project
 from apps.projects.queries import require
 from apps.reads.models import Exposure, Read
 from apps.reads.queries import D, of_record
-from apps.tasks.models import Assignment, Round, Task
+from apps.tasks.models import Assignment, Flag, Kind, Round, Task
 
 Reason = Exposure.Reason
+ONLY_FULLY_READ = [Reason.CHECKPOINT, Reason.STATISTICS]  # these show nothing of a task that still lacks a read
 
 
 class Blind(Forbidden):
@@ -59,13 +60,14 @@ def look(member: Member, reason: Reason, *, sealed: bool = True) -> Sight:
     if member.reader:
         return _checkpoint_sight(member, rounds)
     sight = Sight(member.project_id, rounds, timezone.now())
-    seen = _round_exposures(member, checkpoints=False)
-    news = [round for round in rounds if _has_reads_since(round, seen.get(round.pk))]
-    if news:
+    if reason in ONLY_FULLY_READ:  # a page that refreshes itself records nothing while nothing is read
+        seen = _round_exposures(member, only_fully_read=True)
+        rounds = [round for round in rounds if _has_reads_since(round, seen.get(round.pk))]
+    if rounds:
         with write():
             if lock_member(member).reader:  # they became a reader this instant
                 raise Blind
-            _expose_rounds(member, news, reason, sight.until)
+            _expose_rounds(member, rounds, reason, sight.until)
     return sight
 
 
@@ -83,10 +85,7 @@ def _checkpoint_sight(member: Member, rounds: list[Round]) -> Sight:
     if checkpoint is None:
         raise Blind
     sight = sight_at(checkpoint)
-    # An analyst's checkpoint left out the sealed rounds, and a later role does not add them.
-    if not set(rounds) <= set(sight.rounds):
-        raise Blind
-    return Sight(sight.project_id, rounds, sight.until, checkpoint)
+    return Sight(sight.project_id, [round for round in rounds if round in sight.rounds], sight.until, checkpoint)
 
 
 def sight_at(checkpoint: Exposure) -> Sight:
@@ -95,17 +94,17 @@ def sight_at(checkpoint: Exposure) -> Sight:
     return Sight(checkpoint.member.project_id, rounds, timezone.now(), checkpoint)
 
 
-@write()
-def take_checkpoint(member: Member) -> Exposure:
-    """Expose a reader to the tasks that are fully read by now, which are tasks that they cannot owe a read."""
-    member = lock_member(member)
-    require(member, "coordinator", "analyst")
-    require(member, "reader")
-    rounds = [round for round in member.project.rounds.all() if member.coordinator or not round.sealed]
-    if not rounds:
-        raise Forbidden("sealed", "Every round of this project is sealed.")
+def take_checkpoint(member: Member, moment: datetime) -> Exposure:
+    """Expose a locked member to the tasks that were fully read at this moment. They must owe none a read."""
+    rounds = list(member.project.rounds.all())
     record("checkpoint.taken", member.user_id, member.project_id, rounds=[round.pk for round in rounds])
-    return _expose_rounds(member, rounds, Reason.CHECKPOINT, timezone.now())[-1]
+    return _expose_rounds(member, rounds, Reason.CHECKPOINT, moment)[-1]
+
+
+def at_checkpoint(member: Member) -> Q:
+    """Of a task: this person's last checkpoint covers it, so they may learn that it is a conflict."""
+    checkpoint = last_checkpoint(member)
+    return Q(round__in=sight_at(checkpoint).rounds, fully_read_at__lte=checkpoint.at) if checkpoint else Q(pk__in=[])
 
 
 def _expose_rounds(member: Member, rounds: list[Round], reason: Reason, at: datetime) -> list[Exposure]:
@@ -113,13 +112,15 @@ def _expose_rounds(member: Member, rounds: list[Round], reason: Reason, at: date
     return Exposure.objects.bulk_create(Exposure(member=member, round=round, reason=reason, at=at) for round in rounds)
 
 
+def _expose_items(member: Member, items: set[int], reason: Reason) -> None:
+    if new := sorted(items - set(member.exposures.filter(item__in=items).values_list("item", flat=True))):
+        Exposure.objects.bulk_create(Exposure(member=member, item_id=pk, reason=reason) for pk in new)
+        record("exposure.recorded", member.user_id, member.project_id, reason=reason, items=new)
+
+
 def reads_to_rule_on(member: Member, assignments: list[Assignment]) -> dict[int, list[Read]]:
-    """Each task's reads, for its adjudicator, who is exposed to the item from now on."""
-    items = {assignment.task.item_id for assignment in assignments}
-    new = sorted(items - set(member.exposures.filter(item__in=items).values_list("item", flat=True)))
-    if new:
-        Exposure.objects.bulk_create(Exposure(member=member, item_id=pk, reason=Reason.ADJUDICATION) for pk in new)
-        record("exposure.recorded", member.user_id, member.project_id, reason=Reason.ADJUDICATION, items=new)
+    """Each task's reads, for whoever settles it, who is exposed to the item from now on."""
+    _expose_items(member, {assignment.task.item_id for assignment in assignments}, Reason.ADJUDICATION)
     passes = {assignment.task_id: assignment.pass_number for assignment in assignments}
     reads = defaultdict(list)
     # The salt is secret, so this order is random, the same on every reload, and says nothing of who read first.
@@ -133,9 +134,9 @@ def unexposed(member: Member) -> Q:
     """Of a task: this person has seen no other read of its item, in any round."""
     item = OuterRef("item")
     blind = Q(~Exists(Exposure.objects.filter(member=member, item=item)))
-    for round_id, at in _round_exposures(member, checkpoints=True).items():
+    for round_id, at in _round_exposures(member, only_fully_read=True).items():
         blind &= ~Q(Exists(Task.objects.filter(item=item, round=round_id, fully_read_at__lte=at)))
-    for round_id, at in _round_exposures(member, checkpoints=False).items():
+    for round_id, at in _round_exposures(member, only_fully_read=False).items():
         seen = Read.objects.filter(task=OuterRef("pk"), created_at__lte=at).exclude(member=member)
         blind &= ~Q(Exists(Task.objects.filter(Exists(seen), item=item, round=round_id)))
     return blind
@@ -145,16 +146,35 @@ def is_exposed(member: Member, task: Task) -> bool:
     return not Task.objects.filter(unexposed(member), pk=task.pk).exists()
 
 
-def _round_exposures(member: Member, *, checkpoints: bool) -> dict[int, datetime]:
-    kind = Q(reason=Reason.CHECKPOINT)
-    exposures = member.exposures.filter(kind if checkpoints else ~kind, item=None)
+def _round_exposures(member: Member, *, only_fully_read: bool) -> dict[int, datetime]:
+    kind = Q(reason__in=ONLY_FULLY_READ)
+    exposures = member.exposures.filter(kind if only_fully_read else ~kind, item=None)
     return dict(exposures.values_list("round").annotate(Max("at")))
 
 
-def events(member: Member) -> QuerySet[Event]:
+def flags(member: Member) -> QuerySet[Flag]:
+    """The flags that a coordinator may know of. One raised while settling a task shows that it was a conflict."""
+    require(member, "coordinator")
+    if not member.reader:
+        return member.project.flags.all()
+    opened = Task.objects.filter(at_checkpoint(member), pk=OuterRef("assignment__task"))
+    return member.project.flags.filter(Q(assignment__kind=Kind.READ) | Exists(opened))
+
+
+@write()
+def open_flags(member: Member, shown: list[Flag]) -> bool:
+    """Whether a coordinator may see who raised these flags and their notes, which can give away a read."""
+    if lock_member(member).reader:
+        return False
+    telling = {flag.assignment.task.item_id for flag in shown if flag.note or flag.assignment.kind != Kind.READ}
+    _expose_items(member, telling, Reason.FLAGS)
+    return True
+
+
+def events(member: Member, *, blinded_too: bool) -> QuerySet[Event]:
     """The audit log. Its blinded events name who read a task and show which were conflicts."""
     require(member, "coordinator")
     log = Event.objects.filter(project_id=member.project_id)
-    if member.reader:
+    if member.reader or not blinded_too:
         return log.filter(blinded=False)
     return log.filter(at__lte=look(member, Reason.AUDIT_LOG).until)

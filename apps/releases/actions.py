@@ -6,10 +6,11 @@ from apps.core.db import write
 from apps.core.errors import NotFound
 from apps.projects.models import Member, Project
 from apps.reads import visibility
-from apps.releases.tables import TABLES
+from apps.releases import decisions, labels
 from doubleread.tables import write_table
 
 Format = Literal["csv", "jsonl"]
+TABLES = {"reads": decisions.reads, "rulings": decisions.rulings, "labels": labels.labels, "training": labels.training}
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
 
 

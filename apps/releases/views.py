@@ -8,15 +8,14 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
+from apps.core.api import Error, switch
 from apps.projects.queries import membership
-from apps.releases.actions import CONTENT_TYPES, export
-from apps.releases.tables import TABLES
+from apps.releases.actions import CONTENT_TYPES, TABLES, export
 
 
 def _download(request: HttpRequest | Request, slug: str, table: str, suffix: str, mark: str) -> StreamingHttpResponse:
     member = membership(caller(request), slug)
-    history = request.GET.get("history", "false").lower() not in ("false", "0")
+    history = switch(request, "history")
     text = export(member.project, member, table, suffix, history=history)
     name = f"{slug}-{table}{'-history' * history}.{suffix}"
     headers = {"Content-Disposition": content_disposition_header(True, name) or ""}

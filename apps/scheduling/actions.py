@@ -2,21 +2,34 @@
 
 from datetime import datetime, timedelta
 from math import ceil
+from uuid import UUID
 
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.audit.actions import record
 from apps.core.errors import Refusal
+from apps.core.prepared import prepared
 from apps.projects.models import Member
 from apps.scheduling.models import LEASE, Session
 from apps.tasks.queries import hand
 from apps.tasks.slots import take_back
 
+SHORTEST_BREAK = timedelta(minutes=10)
+
 
 class Capped(Refusal):
     def __init__(self, detail: str) -> None:
-        super().__init__("session_capped", detail)
+        super().__init__("session_capped", f"This session has reached its cap. {detail}")
+
+
+@prepared
+def _latest_session(member_id: int) -> QuerySet[Session]:
+    return Session.objects.filter(member=member_id).order_by("-started_at")[:1]
+
+
+def _latest(member: Member) -> Session | None:
+    return next(iter(_latest_session(member.pk)), None)
 
 
 def current_session(member: Member) -> Session | None:
@@ -24,17 +37,32 @@ def current_session(member: Member) -> Session | None:
 
     Only a rest separates two sessions, so stopping and starting again is no way round a cap.
     """
-    session, now = member.sessions.order_by("started_at").last(), timezone.now()
+    session, now = _latest(member), timezone.now()
     if session is None:
         return None
     rest = timedelta(minutes=member.project.rest_minutes)
     away = now - session.last_active_at
+    # Where no rest is asked for, a moment between two requests must still not end a session.
+    if away >= (rest if session.capped(now) or session.ended_at else max(rest, SHORTEST_BREAK)):
+        return None
     if session.capped(now):
-        if away >= rest:
-            return None
         minutes = ceil((rest - away).total_seconds() / 60)
-        raise Capped(f"This session has reached its cap. You can start another after a rest, in {minutes} min.")
-    return None if away >= max(rest, LEASE) or (session.ended_at and away >= rest) else session
+        raise Capped(f"You can start another after a rest, in {minutes} min.")
+    return session
+
+
+def within_cap(session: Session, last_sent: dict[UUID, datetime | None]) -> list[UUID]:
+    """Those of these assignments that may be sent. Any item that is sent may be decided, so each counts, once."""
+    if session.max_decisions is None:
+        return list(last_sent)
+    new = [pk for pk, at in last_sent.items() if at is None or at < session.started_at]
+    admitted = new[: session.max_decisions - session.items_sent]
+    if len(new) == len(last_sent) and not admitted:
+        raise Capped("It has sent you all its items. Finish any on your other screen, or start another after a rest.")
+    if admitted:
+        session.items_sent += len(admitted)
+        session.save(update_fields=["items_sent"])
+    return [pk for pk in last_sent if pk in admitted or pk not in new]
 
 
 def work_in(member: Member, session: Session | None) -> Session:
@@ -56,16 +84,20 @@ def work_in(member: Member, session: Session | None) -> Session:
 
 def count_decision(member: Member, sent_at: datetime, *, new: bool) -> Session:
     """The session in which an item was sent, with its decision counted. It is accepted whatever the cap."""
-    session, now = member.sessions.filter(started_at__lte=sent_at).latest("started_at"), timezone.now()
+    session, now = _latest(member), timezone.now()
+    if session is None or session.started_at > sent_at:
+        session = member.sessions.filter(started_at__lte=sent_at).latest("started_at")
+    session.decisions += new
     # An outbox that empties hours later says nothing about when its owner worked.
-    active = Case(When(ended_at=None, last_active_at__gt=now - LEASE, then=now), default=F("last_active_at"))
-    Session.objects.filter(pk=session.pk).update(decisions=F("decisions") + int(new), last_active_at=active)
+    if session.ended_at is None and now - session.last_active_at < LEASE:
+        session.last_active_at = now
+    session.save(update_fields=["decisions", "last_active_at"])
     return session
 
 
 def end_session(member: Member, *, reason: str) -> None:
     """End the open session, if any, and return its unread work to the pool. It also needs the project's lock."""
-    take_back(hand(member), member.project_id, reason=reason)
+    take_back(hand(member.pk), member.project_id, reason=reason)
     if member.sessions.filter(ended_at=None).update(ended_at=timezone.now()):
         record("session.ended", None, member.project_id, user=member.user_id, reason=reason)
 

@@ -14,6 +14,7 @@ class Session(models.Model):
     deadline = models.DateTimeField()
     max_decisions = models.PositiveIntegerField(null=True)
     decisions = models.PositiveIntegerField(default=0)
+    items_sent = models.PositiveIntegerField(default=0)  # counted only under a cap on decisions
     last_active_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
 
@@ -23,9 +24,5 @@ class Session(models.Model):
             models.UniqueConstraint(fields=["member"], condition=models.Q(ended_at=None), name="one_open_session")
         ]
 
-    @property
-    def decisions_left(self) -> int | None:
-        return None if self.max_decisions is None else max(0, self.max_decisions - self.decisions)
-
     def capped(self, now: datetime) -> bool:
-        return now >= self.deadline or self.decisions_left == 0
+        return now >= self.deadline or (self.max_decisions is not None and self.decisions >= self.max_decisions)

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
-from django.db import connection
+from django.db import connection, transaction
 
 from apps.accounts.models import User
 from apps.core.db import write
@@ -16,6 +16,7 @@ from apps.metrics.jobs import refresh_soon
 from apps.projects.actions import create_project
 from apps.projects.models import Project
 from apps.studies.study_file import MAX_BYTES, Study, read_study
+from apps.tasks.models import Round
 from apps.tasks.rounds import open_round
 from apps.workflow.team import Membership, set_member
 from doubleread.errors import InputError
@@ -64,10 +65,6 @@ def load_uploaded_study(user: User, uploads: Sequence[UploadedFile]) -> Project:
 def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, simulated: bool = False) -> Project:
     text = read_text(*locate(study.guideline.file), MAX_BYTES) if study.guideline.file else study.guideline.text
     table = open_items(*locate(study.items.file), study.items, [plan.stratify for plan in study.rounds])
-    # A round without a size takes all that is free, so it waits for the others; an evaluation round goes first.
-    plans = sorted(
-        enumerate(study.rounds, 1), key=lambda p: (not p[1].size, not p[1].size and p[1].purpose != "evaluation")
-    )
     with write():
         with _at(name, "slug"):
             policy = study.sessions.model_dump()
@@ -78,13 +75,33 @@ def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, si
         for member in study.members:
             set_member(project, member, actor_id=actor_id)
         import_items(project, table, study.items, actor_id=actor_id)
-        for number, plan in plans:
-            _update_planner("items_item")
-            with _at(name, f"rounds[{number}]"):
-                open_round(project, plan, actor_id=actor_id)
-            _update_planner("tasks_task, tasks_seal")
+        _update_planner("items_item")
+        _open_rounds(project, study, name, actor_id)
         refresh_soon(project.pk)
     return project
+
+
+def _open_rounds(project: Project, study: Study, name: str, actor_id: int | None) -> None:
+    """Evaluation draws first, from every item: the groups that another round has touched are closed to it.
+
+    If that leaves another round too few, the file's order is used. A round without a size takes what is left.
+    """
+
+    def draw(evaluation_first: bool) -> None:
+        def turn(number: int) -> tuple[bool, bool]:
+            plan = study.rounds[number]
+            return not plan.size, (evaluation_first or not plan.size) and plan.purpose != Round.Purpose.EVALUATION
+
+        for number in sorted(range(len(study.rounds)), key=turn):
+            with _at(name, f"rounds[{number + 1}]"):
+                open_round(project, study.rounds[number], order=number, actor_id=actor_id)
+            _update_planner("tasks_task, tasks_seal")
+
+    try:
+        with transaction.atomic():
+            draw(evaluation_first=True)
+    except InputError:
+        draw(evaluation_first=False)
 
 
 def _update_planner(tables: str) -> None:

@@ -32,7 +32,7 @@ def projects(request: Request) -> Response:
     if request.method == "POST":
         created = load_uploaded_study(user, request.FILES.getlist("files"))
         return Response(_brief(membership(user, created.slug)), status=201)
-    return Response([_brief(member) for member in memberships(user).order_by("project__slug")])
+    return Response([_brief(member) for member in memberships(user.pk).order_by("project__slug")])
 
 
 @extend_schema(responses=dict)
@@ -49,7 +49,10 @@ def project(request: Request, slug: str) -> Response:
 def rounds(request: Request, slug: str) -> Response:
     """Each round's protocol, and the record of its draw."""
     member = membership(caller(request), slug, "coordinator")
-    protocol, draw = ["reads", "rationale", "settle"], ["size", "seed", "stratify", "allocation", "strata"]
+    protocol, draw = (
+        ["reads", "rationale", "settle", "votes_needed", "panel", "recheck"],
+        ["size", "held_back", "seed", "stratify", "allocation", "strata"],
+    )
     return Response(list(member.project.rounds.values("slug", "purpose", "opened_at", *protocol, *draw)))
 
 

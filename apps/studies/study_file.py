@@ -8,8 +8,8 @@ from pydantic import Field, StrictInt, ValidationError, model_validator
 
 from apps.core.shapes import Name, Shape, Slug, Text, explain
 from apps.guidelines.questions import Questions
-from apps.guidelines.questions.choice import refuse_repeats
-from apps.items.actions import Columns
+from apps.guidelines.questions.labels import refuse_repeats
+from apps.items.columns import Columns
 from apps.tasks.rounds import Plan
 from apps.workflow.team import Membership
 from doubleread.errors import InputError
@@ -38,6 +38,7 @@ class Items(Columns):
 class Sessions(Shape):
     max_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 120
     max_decisions: Annotated[StrictInt, Field(ge=1, le=1_000_000)] | None = None
+    idle_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 5
     rest_minutes: Annotated[StrictInt, Field(ge=0, le=24 * 60)] = 15
 
 
@@ -64,7 +65,7 @@ class Study(Shape):
 def read_study(path: Path, name: str) -> Study:
     try:
         return Study.model_validate(tomllib.loads(read_text(path, name, MAX_BYTES)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(name, None, f"this is not valid TOML: {error}") from None
     except ValidationError as error:
         raise InputError(name, *explain(error)) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(name, None, f"this is not valid TOML: {error}") from None

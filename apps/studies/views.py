@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.accounts.queries import caller
+from apps.adjudication.queries import readers_meet
 from apps.core.errors import Invalid
 from apps.guidelines.queries import current_version
 from apps.metrics.display import version_panel
@@ -22,7 +23,7 @@ def project_page(request: HttpRequest, member: Member, template: str, **context:
 
 def home(request: HttpRequest) -> HttpResponse:
     user = caller(request)
-    mine = list(memberships(user).order_by("project__name"))
+    mine = list(memberships(user.pk).order_by("project__name"))
     if len(mine) == 1 and not user.is_admin:
         return redirect("overview", mine[0].project.slug)
     return render(request, "studies/home.html", {"memberships": mine})
@@ -45,15 +46,18 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     if sight:
         summary, versions = latest(sight), member.project.guidelines.all()
         panels = [version_panel(one, versions.get(number=one["version"])) for one in reversed(summary["versions"])]
+        context["meet"] = readers_meet(member.project)
         conflicts = sum(round["conflicts"] for round in rounds)
         pace = panels[0]["seconds"]["ruling"]["median"]["value"] if panels else None
         context |= {"computed_at": summary["computed_at"], "versions": panels, "conflicts": conflicts}
         context["minutes_to_rule"] = pace and ceil(conflicts * pace / 60)
     if member.coordinator:
         context["gaps"] = queries.gaps(member.project)
+        context["flags"] = visibility.flags(member).filter(closed_at=None).count()
     if request.headers.get("HX-Request"):
         return project_page(request, member, "figures", **context)
-    return project_page(request, member, "overview", work=queries.own_work(member), **context)
+    context |= {"work": queries.own_work(member), "checkpoint": visibility.last_checkpoint(member)}
+    return project_page(request, member, "overview", **context)
 
 
 def guideline(request: HttpRequest, slug: str) -> HttpResponse:

@@ -2,81 +2,101 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Iterator
 from math import ceil
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from apps.audit.actions import record
 from apps.core.db import locked
 from apps.projects.models import Member
 from apps.tasks.models import Assignment, Cursor, Kind, Round, State, Task
-from apps.tasks.queries import ROLE_FOR, tasks_for
+from apps.tasks.queries import KINDS_IN, ROLE_FOR, STATES_FOR, Queue
 from apps.tasks.slots import first_free_slot, take_back
 
 BLOCK = 20
-LOOK_AHEAD = 10 * BLOCK
+LARGE_TEAM = 10  # beyond it, a block shrinks no sooner
 
 
-def deal(member: Member, kind: Kind, allowed: Q, *, after_place: int) -> bool:
-    """Lease this person a block of the `allowed` tasks, if there is one. Hold the member's and project's locks."""
-    tasks = tasks_for(member, kind).filter(allowed)
-    team = Member.objects.filter((ROLE_FOR[kind], True), project=member.project_id).count()
+def deal(member: Member, queue: Queue, tasks: QuerySet[Task], *, after_place: int) -> bool:
+    """Lease this person a block of these tasks, if there is one. Hold the member's and the project's locks."""
+    if queue != Queue.CONSENSUS:  # a meeting is for everyone who read the task, so it has no slots
+        tasks = tasks.filter(open_slots__gt=0)
+    team = Member.objects.filter((ROLE_FOR[queue], True), project=member.project_id).count()
     for round in Round.objects.filter(project=member.project_id):
-        while block := _pick(member, kind, round, tasks.filter(round=round, open_slots__gt=0), team):
-            if _lease(member, kind, tasks.filter(pk__in=block), after_place):
+        for block in _blocks(member, queue, round, tasks.filter(round=round), min(team, LARGE_TEAM)):
+            # Checked again under the tasks' locks: a late answer may just have taken a slot.
+            if still_open := list(locked(tasks.filter(pk__in=block))):
+                _lease(member, queue, round, still_open, after_place)
                 return True
     return False
 
 
-def _pick(member: Member, kind: Kind, round: Round, tasks: QuerySet[Task], team: int) -> list[int]:
+def _blocks(member: Member, queue: Queue, round: Round, tasks: QuerySet[Task], team: int) -> Iterator[list[int]]:
     """The first open tasks in the draw's order, which are those that others have begun, so pairs complete early."""
 
-    def share(queue: QuerySet[Task]) -> list[tuple[int, int]]:
-        found = list(queue.order_by("position").values_list("pk", "position")[:LOOK_AHEAD])
-        return found[: min(BLOCK, ceil(len(found) / min(team, LOOK_AHEAD // BLOCK)))]  # less when little is left
+    def share(waiting: QuerySet[Task]) -> dict[int, int]:
+        found = list(waiting.order_by("topic", "position").values_list("pk", "position")[: BLOCK * team])
+        return dict(found[: ceil(len(found) / team)])  # less when little is left
 
-    # `priority=True` would compile to a bare column, with which SQLite does not use the index.
-    block = share(tasks.filter(priority__in=[True]))
-    if not block and kind == Kind.READ:
+    seen = Assignment.objects.filter(task=OuterRef("pk"), member=member, state=State.RETURNED, sent_at__isnull=False)
+    for state in STATES_FOR[queue]:
+        # `priority=True` would compile to a bare column, with which SQLite does not use the index.
+        urgent = tasks.filter(state=state, priority__in=[True])
+        while block := share(urgent):
+            # What they were sent before goes first: it may have a draft, and has already counted toward their cap.
+            yield list(urgent.filter(Exists(seen)).values_list("pk", flat=True)[:BLOCK]) or list(block)
+    if queue == Queue.READ:
         cursor, _ = Cursor.objects.get_or_create(member=member, round=round)
-        if cursor.position < round.size:
-            block = share(tasks.filter(priority__in=[False], position__gt=cursor.position))
-            cursor.position = block[-1][1] if block else round.size
+        while cursor.position < round.size:
+            block = share(tasks.filter(priority__in=[False], topic=0, position__gt=cursor.position))
+            cursor.position = max(block.values(), default=round.size)
             cursor.save(update_fields=["position"])
-    return [pk for pk, _ in block]
+            yield list(block)
 
 
-def _lease(member: Member, kind: Kind, block: QuerySet[Task], after_place: int) -> bool:
-    # Checked again under the tasks' locks: a late answer may just have taken a slot.
-    tasks = list(locked(block.filter(open_slots__gt=0)))
-    if not tasks:
-        return False
-    random.shuffle(tasks)
+def _lease(member: Member, queue: Queue, round: Round, tasks: list[Task], after_place: int) -> None:
+    if queue == Queue.READ:
+        random.shuffle(tasks)
+    else:  # like conflicts together, and in one order for two people who meet
+        tasks.sort(key=lambda task: (task.topic, task.position))
     earlier = defaultdict(list)
     for assignment in Assignment.objects.filter(task__in=tasks):
         earlier[assignment.task_id].append(assignment)
     now, leases = timezone.now(), []
     for place, task in enumerate(tasks, after_place + 1):
+        own = [old for old in earlier[task.pk] if (old.member_id, old.pass_number) == (member.pk, task.pass_number)]
+        kind = _kind(queue, round, task, own)
         # An assignment that was taken back keeps its id, so an answer still in an outbox finds it.
-        wanted = (member.pk, kind, task.pass_number, State.RETURNED)
-        returned = (old for old in earlier[task.pk] if (old.member_id, old.kind, old.pass_number, old.state) == wanted)
-        lease = next(returned, None) or Assignment(task=task, member=member, kind=kind, pass_number=task.pass_number)
-        lease.slot = first_free_slot(task, earlier[task.pk])
-        lease.state, lease.dealt_at, lease.place = State.HELD, now, place
+        returned = (old for old in own if old.state == State.RETURNED and old.kind in KINDS_IN[queue])
+        lease = next(returned, None) or Assignment(task=task, member=member, pass_number=task.pass_number)
+        lease.slot = None if queue == Queue.CONSENSUS else first_free_slot(task, earlier[task.pk])
+        lease.kind, lease.state, lease.dealt_at, lease.place = kind, State.HELD, now, place
         leases.append(lease)
-    changed = ["slot", "state", "dealt_at", "place"]
+    changed, ids = ["kind", "slot", "state", "dealt_at", "place"], [task.pk for task in tasks]
     Assignment.objects.bulk_create(leases, update_conflicts=True, unique_fields=["id"], update_fields=changed)
-    Task.objects.filter(pk__in=[task.pk for task in tasks]).update(open_slots=F("open_slots") - 1)
-    record("block.dealt", member.user_id, member.project_id, kind=kind, tasks=[task.pk for task in tasks])
-    return True
+    if queue != Queue.CONSENSUS:
+        Task.objects.filter(pk__in=ids).update(open_slots=F("open_slots") - 1)
+    record("block.dealt", member.user_id, member.project_id, queue=queue, tasks=ids)
 
 
-def free_unsent(member: Member, kind: Kind, allowed: Q) -> bool:
+def _kind(queue: Queue, round: Round, task: Task, own: list[Assignment]) -> Kind:
+    if queue == Queue.READ:
+        return task.kind_of_read
+    if queue == Queue.CONSENSUS:
+        return Kind.CONSENSUS
+    if task.state == Task.State.RECHECK:
+        return Kind.RECHECK
+    has_looked = any(old.state == State.SPARE for old in own)
+    return Kind.FIRST_LOOK if round.settle == Round.Settle.BLIND_FIRST and not has_looked else Kind.RULING
+
+
+def free_unsent(member: Member, queue: Queue, tasks: QuerySet[Task]) -> bool:
     """Take back what others hold and have not been sent, so that nobody idles while a colleague is away."""
     others = Member.objects.filter(project=member.project_id).exclude(pk=member.pk)
-    held = Assignment.objects.filter(member__in=others, state=State.HELD, kind=kind)
-    wanted = tasks_for(member, kind).filter(allowed, pk__in=held.values("task"), open_slots=0)
+    held = Assignment.objects.filter(member__in=others, state=State.HELD, kind__in=KINDS_IN[queue], slot__isnull=False)
+    wanted = tasks.filter(pk__in=held.values("task"), open_slots=0)
     held = held.filter(task__in=list(wanted.values_list("pk", flat=True)[:BLOCK]))
     # Someone whose lock is taken is at work this instant, and keeps their block.
     away = list(locked(others.filter(pk__in=held.values("member")), skip_locked=True))

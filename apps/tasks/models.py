@@ -15,15 +15,26 @@ class Round(models.Model):
         EVALUATION = "evaluation"
         TRAINING = "training"
 
+    class Settle(models.TextChoices):
+        DEFAULT = "default", "An adjudicator rules on a conflict or, where none is free to, its readers meet"
+        ADJUDICATOR = "adjudicator", "An adjudicator sees the reads and rules on a conflict"
+        BLIND_FIRST = "blind_first", "An adjudicator decides a conflict blind, then sees the reads and rules"
+        THIRD_READ = "third_read", "A conflict gets a blind third read, and the majority stands"
+        CONSENSUS = "consensus", "The readers of a conflict meet, and each confirms the answer"
+
     project = models.ForeignKey(Project, models.PROTECT, related_name="rounds", db_index=False)
     slug = models.SlugField(max_length=60, db_index=False)
     purpose = models.CharField(max_length=12, choices=Purpose)
+    order = models.PositiveSmallIntegerField()  # in which readers work through the rounds
     opened_at = models.DateTimeField(default=timezone.now)
 
     # The protocol.
     reads = models.PositiveSmallIntegerField()
     rationale = models.CharField(max_length=10)
-    settle = models.CharField(max_length=12)
+    settle = models.CharField(max_length=12, choices=Settle)
+    votes_needed = models.PositiveSmallIntegerField()  # matching reads that resolve a question without a ruling
+    panel = models.PositiveSmallIntegerField()  # adjudicators for each conflict
+    recheck = models.FloatField()  # the share of agreed tasks that an adjudicator checks too
 
     # The draw, with all that it takes to repeat it and to weight by it.
     seed = models.CharField(max_length=200)
@@ -31,9 +42,10 @@ class Round(models.Model):
     allocation = models.CharField(max_length=12)
     strata = models.JSONField()  # [{"name", "population", "size"}]
     size = models.PositiveIntegerField()
+    held_back = models.PositiveIntegerField()  # items in no round that the seal kept out of this draw
 
     class Meta:
-        ordering = ["pk"]
+        ordering = ["order"]
         constraints = [models.UniqueConstraint(fields=["project", "slug"], name="one_round_per_slug")]
 
     @property
@@ -56,7 +68,13 @@ class Task(models.Model):
     class State(models.TextChoices):
         READING = "reading"
         CONFLICT = "conflict"
+        RECHECK = "recheck"
         RESOLVED = "resolved"
+
+    class Aside(models.TextChoices):
+        NO = ""
+        FLAGGED = "flagged"
+        EXCLUDED = "excluded"
 
     class Reason(models.TextChoices):
         RANDOM = "random"
@@ -74,19 +92,26 @@ class Task(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.READING)
     open_slots = models.PositiveSmallIntegerField()  # of the kind that its state calls for
     priority = models.BooleanField(default=False)  # a slot opened out of order, maybe behind the readers' cursors
-    fully_read_at = models.DateTimeField(null=True)
+    topic = models.BigIntegerField(default=0)  # the same for conflicts between the same labels, to deal them together
+    fully_read_at = models.DateTimeField(null=True)  # when it had the round's reads; a tie-break may follow
+    aside = models.CharField(max_length=10, choices=Aside, blank=True)  # it is dealt to nobody
 
     class Meta:
         indexes = [
-            models.Index(fields=["round", "state"]),
+            models.Index(fields=["round", "state", "aside", "fully_read_at"]),
             models.Index(
-                fields=["round", "state", "priority", "position"], condition=Q(open_slots__gt=0), name="task_queue"
+                fields=["round", "state", "priority", "topic", "position"],
+                condition=Q(open_slots__gt=0),
+                name="task_queue",
             ),
         ]
         constraints = [
             models.UniqueConstraint(fields=["item", "round"], name="one_task_per_item"),
-            models.CheckConstraint(condition=Q(open_slots__lte=models.F("reads_wanted")), name="slots_in_protocol"),
         ]
+
+    @property
+    def kind_of_read(self) -> "Kind":
+        return Kind.TIE_BREAK if self.fully_read_at else Kind.READ
 
 
 class Kind(models.TextChoices):
@@ -95,7 +120,10 @@ class Kind(models.TextChoices):
     AUDIT = "audit"
     GOLD = "gold"
     REPEAT = "repeat"
+    FIRST_LOOK = "first_look"  # an adjudicator's answer before they see the reads
     RULING = "ruling"
+    RECHECK = "recheck"
+    CONSENSUS = "consensus"
 
 
 class State(models.TextChoices):
@@ -118,7 +146,7 @@ class Assignment(models.Model):
     member = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)
     pass_number = models.PositiveSmallIntegerField()
-    slot = models.PositiveSmallIntegerField(null=True)  # none for gold and repeats
+    slot = models.PositiveSmallIntegerField(null=True)  # none for gold, repeats and consensus
     state = models.CharField(max_length=10, choices=State, default=State.HELD)
 
     dealt_at = models.DateTimeField()  # shared by its block
@@ -140,6 +168,10 @@ class Assignment(models.Model):
             ),
         ]
 
+    @property
+    def leased(self) -> bool:
+        return self.state in (State.HELD, State.SENT)
+
 
 class Cursor(models.Model):
     """How far along a round's order a reader has been dealt, so that dealing never rescans their past work."""
@@ -150,3 +182,33 @@ class Cursor(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["member", "round"], name="one_cursor_per_round")]
+
+
+class Flag(models.Model):
+    """Someone has put an item before the coordinator: it is unfit to read, or they must not work on it."""
+
+    class Reason(models.TextChoices):
+        WRONG = "wrong", "Wrong item for this study"
+        UNREADABLE = "unreadable", "Unreadable"
+        IDENTIFIERS = "identifiers", "Identifiers visible"
+        RECUSED = "recused", "Recused from this item"
+        RECUSED_GROUP = "recused_group", "Recused from its whole group"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="flags")
+    assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="+")
+    reason = models.CharField(max_length=14, choices=Reason)
+    note = models.TextField(blank=True)
+    raised_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True)
+
+
+class Recusal(models.Model):
+    member = models.ForeignKey(Member, models.PROTECT, related_name="recusals")
+    item = models.ForeignKey(Item, models.PROTECT, related_name="+", db_index=False)
+    group = models.BigIntegerField(null=True)  # if it covers the item's whole group
+
+
+class Exclusion(models.Model):
+    task = models.OneToOneField(Task, models.PROTECT, related_name="exclusion")
+    reason = models.TextField()
+    at = models.DateTimeField(default=timezone.now)

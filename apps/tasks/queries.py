@@ -1,27 +1,75 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Protocol
+from uuid import UUID
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from apps.core.prepared import prepared
 from apps.projects.models import Member, Role
 from apps.tasks.models import LEASED, LIVE, Assignment, Kind, State, Task
 
-ROLE_FOR: dict[str, Role] = {Kind.READ: "reader", Kind.RULING: "adjudicator"}
-TASK_STATE_FOR: dict[str, Task.State] = {Kind.READ: Task.State.READING, Kind.RULING: Task.State.CONFLICT}
+
+class Queue(StrEnum):
+    """What someone sits down to do."""
+
+    READ = "read"
+    ADJUDICATION = "adjudication"
+    CONSENSUS = "consensus"
 
 
-def hand(member: Member) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(LEASED, member=member).order_by("place")
+ROLE_FOR: dict[Queue, Role] = {Queue.READ: "reader", Queue.ADJUDICATION: "adjudicator", Queue.CONSENSUS: "reader"}
+KINDS_IN = {
+    Queue.READ: [Kind.READ, Kind.TIE_BREAK],
+    Queue.ADJUDICATION: [Kind.FIRST_LOOK, Kind.RULING, Kind.RECHECK],
+    Queue.CONSENSUS: [Kind.CONSENSUS],
+}
+QUEUE_OF: dict[str, Queue] = {kind: queue for queue, kinds in KINDS_IN.items() for kind in kinds}
+STATES_FOR = {
+    Queue.READ: [Task.State.READING],
+    Queue.ADJUDICATION: [Task.State.CONFLICT, Task.State.RECHECK],
+    Queue.CONSENSUS: [Task.State.CONFLICT],
+}
+HAS_READ = Q(kind__in=KINDS_IN[Queue.READ], state__in=[State.DONE, State.SPARE])
+
+
+def hand(member_id: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(LEASED, member=member_id).order_by("place")
+
+
+class Held(Protocol):
+    id: UUID
+    kind: str
+    state: str
+    place: int
+    sent_at: datetime | None
+
+
+@prepared
+def hand_in_brief(member_id: int) -> QuerySet[Assignment, Held]:
+    return hand(member_id).values_list("id", "kind", "state", "place", "sent_at", named=True)
 
 
 def has_read(member: Member) -> Exists:
     """Of a task: this person has read its item, in any round, whether or not the read counted."""
     same_item = Task.objects.filter(item=OuterRef(OuterRef("item")))
-    reads = Assignment.objects.filter(member=member, task__in=same_item, state__in=[State.DONE, State.SPARE])
-    return Exists(reads.exclude(kind=Kind.RULING))
+    return Exists(Assignment.objects.filter(HAS_READ, member=member, task__in=same_item))
 
 
-def tasks_for(member: Member, kind: Kind) -> QuerySet[Task]:
-    """Tasks that need this kind of work, and to which this person is new. It is not limited to their project."""
+def not_recused(member: Member) -> Q:
+    """Of a task."""
+    recusals = list(member.recusals.values_list("item", "group"))
+    groups = [group for _, group in recusals if group is not None]
+    return ~Q(item__in=[item for item, _ in recusals]) & ~Q(item__group__in=groups) if recusals else Q()
+
+
+def tasks_for(member: Member, queue: Queue) -> QuerySet[Task]:
+    """Tasks that need this kind of work, and that this person is free to do. It is not limited to their project."""
     own = Assignment.objects.filter(member=member, task=OuterRef("pk"), pass_number=OuterRef("pass_number"))
-    tasks = Task.objects.filter(state=TASK_STATE_FOR[kind])
-    if kind == Kind.RULING:
+    tasks = Task.objects.filter(not_recused(member), state__in=STATES_FOR[queue], aside=Task.Aside.NO)
+    if queue == Queue.ADJUDICATION:
         return tasks.filter(~Exists(own.filter(LIVE)), ~has_read(member))
+    if queue == Queue.CONSENSUS:
+        counted = own.filter(HAS_READ, state=State.DONE)
+        return tasks.filter(Exists(counted), ~Exists(own.filter(LIVE, kind=Kind.CONSENSUS)))
     return tasks.filter(~Exists(own.filter(LIVE | Q(state=State.SPARE))))

@@ -1,19 +1,22 @@
 """Opening a round: its protocol, and the recorded random draw of its items."""
 
+import re
 import secrets
 from array import array
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from fractions import Fraction
+from math import ceil
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from django.db.models import Exists, OuterRef, Value
-from pydantic import Field, StrictInt
+from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
 
 from apps.audit.actions import record
 from apps.core.db import batches, write
 from apps.core.errors import Invalid
 from apps.core.shapes import Name, Shape, Slug
-from apps.items.actions import as_text
+from apps.items.evidence import as_text
 from apps.projects.actions import lock_project
 from apps.projects.models import Project
 from apps.tasks.models import Round, Task
@@ -26,14 +29,38 @@ MAX_STRATA = 1000
 
 class Plan(Shape):
     slug: Slug
-    purpose: Literal["calibration", "evaluation", "training"] = "evaluation"
+    purpose: Round.Purpose = Round.Purpose.EVALUATION
     size: Annotated[StrictInt, Field(ge=1)] | None = None
     stratify: Name | None = None
     allocation: Literal["proportional", "equal"] = "proportional"
     seed: Name | StrictInt | None = None
     reads: Annotated[StrictInt, Field(ge=1, le=100)] = 2
     rationale: Literal["always", "hard", "optional"] = "always"
-    settle: Literal["adjudicator"] = "adjudicator"
+    settle: Round.Settle = Round.Settle.DEFAULT
+    majority: Annotated[str, BeforeValidator(str)] = "1"  # a share, such as "2/3" or 0.75
+    panel: Annotated[StrictInt, Field(ge=1, le=15)] = 1
+    recheck: Annotated[float, Field(ge=0, le=1)] = 0
+
+    @field_validator("majority")
+    @classmethod
+    def _over_half(cls, share: str) -> str:
+        if not re.fullmatch(r"\d{1,3}(/[1-9]\d{0,2}|\.\d+)?", share) or not Fraction(1, 2) < Fraction(share) <= 1:
+            raise ValueError(f'give a share above one half and up to 1, such as "2/3" or 0.75, not {share!r}')
+        return share
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.settle == Round.Settle.THIRD_READ and self.reads != 2:
+            raise ValueError("a third read follows two reads; with more, set majority")
+        if self.settle == Round.Settle.CONSENSUS and self.panel > 1:
+            raise ValueError("a consensus meeting has no panel")
+        return self
+
+    @property
+    def votes_needed(self) -> int:
+        # People write two thirds as 0.67, which is just over it.
+        needed = ceil((Fraction(self.majority) - Fraction(1, 200) * ("." in self.majority)) * self.reads)
+        return max(needed, self.reads // 2 + 1)
 
 
 @dataclass
@@ -47,21 +74,26 @@ class Pool:
 
 
 @write()
-def open_round(project: Project, plan: Plan, *, actor_id: int | None) -> Round:
+def open_round(project: Project, plan: Plan, *, order: int, actor_id: int | None) -> Round:
     lock_project(project.pk)
     seed = secrets.token_hex(8) if plan.seed is None else str(plan.seed)
     pool = _pool(project, plan, seed)
     size = plan.size or len(pool.ids)
-    _check_size(project, plan, size, pool)
+    taken = Task.objects.filter(round__project=project).count()
+    held_back = project.items.count() - taken - len(pool.ids)
+    _check_size(plan, size, pool, taken, held_back)
 
     names = sorted(pool.names)  # so that the order of the file's rows decides nothing
     strata = np.argsort([pool.names[name] for name in names])[pool.strata]
     populations = np.bincount(strata).tolist()
     sizes = sampling.allocate(size, populations, equal=plan.allocation == "equal")
     round = project.rounds.create(
-        **plan.model_dump(exclude={"size", "seed", "stratify"}),
+        **plan.model_dump(exclude={"size", "seed", "stratify", "majority"}),
+        votes_needed=plan.votes_needed,
         seed=seed,
         size=size,
+        order=order,
+        held_back=held_back,
         stratify=plan.stratify or "",
         strata=[{"name": name, "population": populations[n], "size": sizes[n]} for n, name in enumerate(names)],
     )
@@ -88,7 +120,7 @@ def open_round(project: Project, plan: Plan, *, actor_id: int | None) -> Round:
 
 
 def _pool(project: Project, plan: Plan, seed: str) -> Pool:
-    sealing = plan.purpose == "evaluation"
+    sealing = plan.purpose == Round.Purpose.EVALUATION
     items = project.items.all() if sealing else unsealed_items(project.pk)
     used = used_digests(project.pk) if sealing else set()
     free = items.filter(~Exists(Task.objects.filter(item=OuterRef("pk")))).order_by("pk")
@@ -106,13 +138,11 @@ def _pool(project: Project, plan: Plan, seed: str) -> Pool:
     return pool
 
 
-def _check_size(project: Project, plan: Plan, size: int, pool: Pool) -> None:
+def _check_size(plan: Plan, size: int, pool: Pool, taken: int, held_back: int) -> None:
     if not pool.ids or size > len(pool.ids):
-        drawn = Task.objects.filter(round__project=project).count()
-        held_back = project.items.count() - drawn - len(pool.ids)
         cause = f"the size is {size:,}, but only {len(pool.ids):,} items are free" if pool.ids else "no item is free"
-        if drawn:
-            cause += f"; other rounds hold {drawn:,}"
+        if taken:
+            cause += f"; other rounds hold {taken:,}"
         if held_back:
             cause += f", and {held_back:,} share a group or their content with an item across the seal"
         raise Invalid("draw", cause)

@@ -6,16 +6,16 @@ from itertools import count
 from uuid import UUID
 
 from django.db import models
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from apps.audit.actions import record
 from apps.core.db import locked
 from apps.core.errors import NotFound
-from apps.guidelines.models import GuidelineVersion
+from apps.core.prepared import prepared
 from apps.projects.models import Member
 from apps.tasks.models import LEASED, Assignment, Kind, State, Task
-from apps.tasks.queries import TASK_STATE_FOR
+from apps.tasks.queries import KINDS_IN, QUEUE_OF, STATES_FOR, Queue, hand, not_recused
 
 
 class Status(models.TextChoices):
@@ -31,52 +31,70 @@ COUNTED = [Status.ON_TIME, Status.LATE]
 
 
 def first_free_slot(task: Task, assignments: Iterable[Assignment]) -> int:
-    live = (State.HELD, State.SENT, State.DONE)
-    taken = {other.slot for other in assignments if other.state in live and other.pass_number == task.pass_number}
+    live = (other for other in assignments if other.leased or other.state == State.DONE)
+    taken = {other.slot for other in live if other.pass_number == task.pass_number}
     return next(slot for slot in count(1) if slot not in taken)
 
 
-def send(assignments: list[Assignment], guideline: GuidelineVersion) -> None:
-    sent = {"state": State.SENT, "sent_at": timezone.now(), "guideline": guideline}
-    Assignment.objects.filter(pk__in=[assignment.pk for assignment in assignments], state=State.HELD).update(**sent)
+def send(ids: list[UUID], guideline_id: int) -> None:
+    held = Assignment.objects.filter(pk__in=ids, state=State.HELD)
+    held.update(state=State.SENT, sent_at=timezone.now(), guideline=guideline_id)
+
+
+def _shown(assignment_id: UUID, member_id: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(pk=assignment_id, member=member_id, sent_at__isnull=False)
+
+
+@prepared
+def _locked_task(assignment_id: UUID, member_id: int) -> QuerySet[Task]:
+    return locked(Task.objects.filter(pk__in=_shown(assignment_id, member_id).values("task")).select_related("round"))
+
+
+@prepared
+def _assignment(assignment_id: UUID, member_id: int) -> QuerySet[Assignment]:
+    return _shown(assignment_id, member_id).select_related("guideline").defer("guideline__text")
 
 
 def lock_assignment(member: Member, assignment_id: UUID) -> Assignment:
     """One of this person's assignments, with its task locked."""
-    own = Assignment.objects.filter(pk=assignment_id, member=member, sent_at__isnull=False)
-    task = next(iter(locked(Task.objects.filter(pk__in=own.values("task")).select_related("round"))), None)
-    if task is None:
-        raise NotFound
-    assignment = own.select_related("guideline").get()  # read after the lock, so that its state is current
-    assignment.task, assignment.member = task, member
-    return assignment
+    for task in _locked_task(assignment_id, member.pk):
+        (assignment,) = _assignment(assignment_id, member.pk)  # read after the lock, so that its state is current
+        assignment.task, assignment.member = task, member
+        return assignment
+    raise NotFound
 
 
 def fill(assignment: Assignment, *, eligible: bool) -> Status:
     """Mark a locked assignment answered, and say whether its answer counts."""
-    task, leased = assignment.task, assignment.state in (State.HELD, State.SENT)
+    task, member, row = assignment.task, assignment.member, Assignment.objects.filter(pk=assignment.pk)
     if assignment.state == State.VOID or assignment.pass_number != task.pass_number:
         status = Status.STALE
-    elif not eligible or task.state != TASK_STATE_FOR[assignment.kind]:
+    elif not eligible or task.state not in STATES_FOR[QUEUE_OF[assignment.kind]]:
         status = Status.SURPLUS
-        if leased:
-            take_back(Assignment.objects.filter(pk=assignment.pk), assignment.member.project_id, reason="ineligible")
-    elif leased:
+        take_back(row, member.project_id, reason="ineligible")
+    elif assignment.leased:
         status = Status.ON_TIME
-    else:
+    elif Task.objects.filter(not_recused(member), pk=task.pk).exists():
         status = Status.LATE
         _retake_slot(assignment)
+    else:
+        status = Status.SURPLUS
     assignment.state = State.DONE if status in COUNTED else State.SPARE
-    assignment.save(update_fields=["state", "slot"])
+    row.update(state=assignment.state, slot=assignment.slot, kind=assignment.kind)
     return status
 
 
 def _retake_slot(assignment: Assignment) -> None:
     """A late answer is work already done, so it goes before a lease that has no answer yet."""
     task = assignment.task
+    if assignment.slot is None:
+        return
+    if QUEUE_OF[assignment.kind] == Queue.READ:
+        assignment.kind = task.kind_of_read
     if not task.open_slots:
-        least_begun = task.assignments.filter(LEASED).order_by("state", "-dealt_at")[0]  # "held" sorts before "sent"
-        take_back(Assignment.objects.filter(pk=least_begun.pk), assignment.member.project_id, reason="late_answer")
+        rivals = task.assignments.filter(LEASED, slot__isnull=False)
+        least_begun = rivals.order_by("state", "-dealt_at")[0]  # "held" sorts before "sent"
+        take_back(rivals.filter(pk=least_begun.pk), assignment.member.project_id, reason="late_answer")
     assignment.slot = first_free_slot(task, task.assignments.all())
     Task.objects.filter(pk=task.pk).update(open_slots=F("open_slots") - 1)
 
@@ -85,27 +103,47 @@ def take_back(assignments: QuerySet[Assignment], project_id: int, *, reason: str
     """Return unanswered assignments to the pool. Hold the project's lock, unless they are all on one task."""
     leased = assignments.filter(LEASED)
     list(locked(Task.objects.filter(pk__in=leased.values("task"))).values("pk"))
-    tasks = dict(leased.values_list("pk", "task"))
-    if tasks:
-        Assignment.objects.filter(pk__in=tasks).update(state=State.RETURNED)
-        freed = Counter(tasks.values())
+    rows = list(leased.values_list("pk", "task", "slot"))
+    if rows:
+        Assignment.objects.filter(pk__in=[pk for pk, _, _ in rows]).update(state=State.RETURNED)
+        freed = Counter(task for _, task, slot in rows if slot)
         for slots in set(freed.values()):
             reopened = Task.objects.filter(pk__in=[task for task in freed if freed[task] == slots])
             reopened.update(open_slots=F("open_slots") + slots, priority=True)
-        record("block.returned", None, project_id, reason=reason, tasks=list(freed))
-    return len(tasks)
+        record("block.returned", None, project_id, reason=reason, tasks=[task for _, task, _ in rows])
+    return len(rows)
 
 
-def move_on(task: Task, *, conflict: bool) -> None:
-    """A locked task has all its reads: it now waits for a ruling, or is resolved."""
-    task.state = Task.State.CONFLICT if conflict else Task.State.RESOLVED
-    task.open_slots, task.priority = int(conflict), conflict
+def put_off(assignment: Assignment) -> None:
+    """Move a locked assignment to the back of its holder's hand."""
+    if assignment.leased:
+        last = hand(assignment.member_id).reverse()[0]
+        Assignment.objects.filter(pk=assignment.pk).update(state=State.HELD, place=last.place + 1)
+        record("assignment.put_off", assignment.member.user_id, assignment.member.project_id, task=assignment.task_id)
+
+
+def follow_first_look(look: Assignment) -> None:
+    """The slot passes to a ruling by the same person, which is next in their hand."""
+    Assignment.objects.filter(pk=look.pk).update(state=State.SPARE)
+    kept = {
+        name: getattr(look, name)
+        for name in ("task", "member", "pass_number", "slot", "dealt_at", "sent_at", "guideline")
+    }
+    Assignment.objects.create(**kept, kind=Kind.RULING, place=0)
+
+
+def move_on(task: Task, state: Task.State, *, reads: int, slots: int = 0, topic: int = 0) -> None:
+    """A locked task has all its round's reads, and nobody holds a slot. Say what it waits for now."""
+    task.state, task.reads_wanted, task.open_slots, task.priority, task.topic = state, reads, slots, slots > 0, topic
     task.fully_read_at = task.fully_read_at or timezone.now()
-    task.save(update_fields=["state", "open_slots", "priority", "fully_read_at"])
+    task.save(update_fields=["state", "reads_wanted", "open_slots", "priority", "topic", "fully_read_at"])
 
 
-def void_rulings(task: Task) -> None:
-    """The reads of a locked task have changed, so no ruling made or begun on the old ones may stand."""
-    rulings = task.assignments.filter(kind=Kind.RULING)
-    rulings.filter(state=State.DONE).update(state=State.SPARE)
-    rulings.exclude(state=State.SPARE).update(state=State.VOID)
+def withdraw(task: Task, *, rulings_too: bool) -> None:
+    """Call off the unanswered work on a locked task. When its reads have changed, no ruling made on them stands."""
+    reading = Q(kind__in=KINDS_IN[Queue.READ])
+    task.assignments.filter(LEASED & reading if rulings_too else LEASED).update(state=State.RETURNED)
+    if rulings_too:
+        rulings = task.assignments.exclude(reading)
+        rulings.filter(state=State.DONE).update(state=State.SPARE)
+        rulings.exclude(state=State.SPARE).update(state=State.VOID)

@@ -1,8 +1,10 @@
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 from uuid import UUID
 
-from drf_spectacular.utils import extend_schema
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
@@ -10,20 +12,26 @@ from rest_framework.response import Response
 
 from apps.accounts.queries import caller
 from apps.core.api import Error
+from apps.core.prepared import prepared
 from apps.core.shapes import Shape, parse
-from apps.guidelines.questions import Choice
+from apps.guidelines.questions import Question
+from apps.projects.models import Member
 from apps.projects.queries import membership, memberships, only
 from apps.reads.actions import Answer
-from apps.reads.models import Channel
-from apps.tasks.models import Assignment, Kind
-from apps.workflow import team, work
+from apps.reads.models import Channel, Decision
+from apps.tasks.models import Assignment
+from apps.tasks.queries import Queue
+from apps.workflow import going_back, team, work
+from apps.workflow.cards import as_correction
 
 
 class Wanted(Shape):
-    kind: Literal["read", "adjudication"] = "read"
+    kind: Queue = Queue.READ
 
 
-class AnonymousRead(BaseModel):
+class Shown(BaseModel):
+    """A read or a ruling, without its author."""
+
     answers: dict[str, Any]
     rationale: str
     unsure: bool
@@ -31,11 +39,13 @@ class AnonymousRead(BaseModel):
 
 class Next(BaseModel):
     assignment: UUID
+    kind: str
     guideline_version: int
     fields: dict[str, Any]
-    questions: list[Choice]
+    questions: list[Question]
     rationale: str
-    reads: list[AnonymousRead] | None = None
+    reads: list[Shown] | None = None
+    earlier: list[Shown] | None = None
 
 
 class Receipt(BaseModel):
@@ -52,31 +62,70 @@ class Checkpoint(BaseModel):
 def next_assignment(request: Request, slug: str) -> Response:
     """The caller's next item, the same one until it is answered. It starts a session if need be."""
     member = membership(caller(request), slug)
-    kind = work.KINDS[parse(Wanted, request.body).kind]
-    offers = work.take(member, kind, 1).offers
+    offers = work.take(member, parse(Wanted, request.body).kind, 1).offers
     if not offers:
         return Response(status=204)
     offer = offers[0]
-    reply = Next(
-        assignment=offer.assignment,
-        guideline_version=offer.guideline.number,
-        fields={field.name: value for field, value in offer.evidence},
-        questions=offer.questions,
-        rationale=offer.rationale,
-        reads=[AnonymousRead(answers=r.answers, rationale=r.text.rationale, unsure=r.unsure) for r in offer.reads],
+    others: dict[str, Sequence[Decision]] = {"reads": offer.reads, "earlier": offer.earlier}
+    return Response(
+        {
+            "assignment": offer.assignment,
+            "kind": offer.kind,
+            "guideline_version": offer.guideline.number,
+            "fields": offer.fields,
+            "questions": [question.model_dump() for question in offer.questions],
+            "rationale": offer.rationale,
+            **{name: [_shown(one) for one in decisions] for name, decisions in others.items() if decisions},
+        }
     )
-    return Response(reply.model_dump(exclude=None if kind == Kind.RULING else {"reads"}))
+
+
+def _shown(decision: Decision) -> dict[str, Any]:
+    return {"answers": decision.values, "rationale": decision.text.rationale, "unsure": decision.unsure}
+
+
+def _holder(request: Request, assignment_id: UUID) -> Member:
+    return only(_holding(caller(request).pk, assignment_id))
+
+
+@prepared
+def _holding(user_id: int, assignment_id: UUID) -> QuerySet[Member]:
+    return memberships(user_id).filter(pk__in=Assignment.objects.filter(pk=assignment_id).values("member"))
 
 
 @extend_schema(request=Answer, responses={201: Receipt, 200: Receipt, 400: Error, 409: Error})
 @api_view(["POST"])
 def answer(request: Request, assignment_id: UUID) -> Response:
     """Store a read or a ruling. The same request again answers 200 and stores nothing."""
-    holder = Assignment.objects.filter(pk=assignment_id).values("member")
-    member = only(memberships(caller(request)).filter(pk__in=holder))
+    member = _holder(request, assignment_id)
     stored = work.answer(member, assignment_id, parse(Answer, request.body), Channel.API)
     receipt = Receipt(id=stored.decision.pk, status=stored.decision.status)
     return Response(receipt.model_dump(), status=201 if stored.created else 200)
+
+
+@extend_schema(request=None, responses={204: None})
+@api_view(["POST"])
+def later(request: Request, assignment_id: UUID) -> Response:
+    """Come back to this item after the rest of the block."""
+    work.put_off(_holder(request, assignment_id), assignment_id)
+    return Response(status=204)
+
+
+@extend_schema(request=work.Concern, responses={201: None, 200: None, 409: Error})
+@api_view(["POST"])
+def flag(request: Request, assignment_id: UUID) -> Response:
+    """Flag the item for the coordinator, or recuse from it or from its whole group."""
+    created = work.flag(_holder(request, assignment_id), assignment_id, parse(work.Concern, request.body))
+    return Response({}, status=201 if created else 200)
+
+
+@extend_schema(parameters=[OpenApiParameter("kind", enum=list(Queue))], responses={200: {"type": "array", "items": {}}})
+@api_view(["GET"])
+def recent(request: Request, slug: str) -> Response:
+    """The caller's last decisions that can be corrected, each as the answer that would replace it."""
+    member, queue = membership(caller(request), slug), parse(Wanted, {"kind": request.GET.get("kind", "read")}).kind
+    decisions = going_back.correctable(member, queue)[: going_back.RECENT]
+    return Response([{"assignment": one.assignment_id, "answer": as_correction(one)} for one in decisions])
 
 
 @extend_schema(request=None, responses={204: None})
@@ -90,6 +139,6 @@ def stop(request: Request, slug: str) -> Response:
 @extend_schema(request=None, responses={201: Checkpoint, 403: Error})
 @api_view(["POST"])
 def checkpoint(request: Request, slug: str) -> Response:
-    """For a coordinator or analyst who also reads: see the fully read tasks, and give up correcting them."""
+    """For someone who reads: open the fully read tasks, and give up correcting them."""
     taken = team.take_checkpoint(membership(caller(request), slug))
     return Response(Checkpoint(at=taken.at).model_dump(), status=201)

@@ -2,18 +2,23 @@
 
 from typing import Annotated, Any
 
+from django.utils import timezone
 from pydantic import BeforeValidator, StringConstraints
 
 from apps.accounts.actions import Email, ensure_account
+from apps.adjudication.queries import open_to, readers_meet
 from apps.core.db import write
+from apps.core.errors import Refusal
 from apps.core.shapes import Shape, Text
 from apps.jobs.actions import enqueue
 from apps.metrics.jobs import summarise_checkpoint
-from apps.projects.actions import lock_project, set_roles
+from apps.projects.actions import lock_member, lock_project, set_roles, wait_for_decisions
 from apps.projects.models import Member, Project, Role
+from apps.projects.queries import require
 from apps.reads import visibility
 from apps.reads.models import Exposure
-from apps.tasks.queries import ROLE_FOR, hand
+from apps.tasks.models import Kind
+from apps.tasks.queries import QUEUE_OF, ROLE_FOR, Queue, hand
 from apps.tasks.slots import take_back
 
 
@@ -33,13 +38,23 @@ def set_member(project: Project, wanted: Membership, *, actor_id: int | None) ->
     user = ensure_account(wanted.email, wanted.name, actor_id=actor_id)
     member = set_roles(project, user, wanted.roles, actor_id=actor_id)
     lock_project(project.pk)
-    kept = [kind for kind, role in ROLE_FOR.items() if role in member.roles]
-    take_back(hand(member).exclude(kind__in=kept), project.pk, reason="role_removed")
+    kept = [kind for kind, queue in QUEUE_OF.items() if ROLE_FOR[queue] in member.roles]
+    take_back(hand(member.pk).exclude(kind__in=kept), project.pk, reason="role_removed")
     return member
 
 
-@write()
 def take_checkpoint(member: Member) -> Exposure:
-    checkpoint = visibility.take_checkpoint(member)
-    enqueue(summarise_checkpoint, checkpoint.pk)
+    """Open the fully read tasks to someone who reads: for their figures and exports, or to meet over their conflicts."""
+    require(member, "reader")
+    if not readers_meet(member.project):
+        require(member, "coordinator", "analyst")
+    moment = timezone.now()
+    wait_for_decisions(member.project_id)  # so that the check below sees every task that the moment covers
+    with write():
+        member = lock_member(member)
+        tie_breaks = open_to(member, Queue.READ).filter(priority__in=[True], fully_read_at__lte=moment)
+        if hand(member.pk).filter(kind=Kind.TIE_BREAK) or tie_breaks.filter(round__project=member.project_id).exists():
+            raise Refusal("reads_owed", "A checkpoint would open items that still need your read. Read on first.")
+        checkpoint = visibility.take_checkpoint(member, moment)
+        enqueue(summarise_checkpoint, checkpoint.pk)
     return checkpoint

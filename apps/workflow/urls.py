@@ -1,17 +1,35 @@
-from django.urls import path
+from django.urls import include, path
 
+from apps.tasks.queries import Queue
 from apps.workflow import api as calls
-from apps.workflow import views
+from apps.workflow import sync, views
+
+SCREENS = {"read": Queue.READ, "adjudicate": Queue.ADJUDICATION, "meet": Queue.CONSENSUS}
 
 pages = [
-    path("projects/<slug:slug>/read/", views.screen, {"kind": "read"}, name="read"),
-    path("projects/<slug:slug>/adjudicate/", views.screen, {"kind": "adjudication"}, name="adjudicate"),
-    path("projects/<slug:slug>/sync/", views.sync, name="sync"),
+    path("projects/<slug:slug>/sync/", sync.sync, name="sync"),
     path("projects/<slug:slug>/checkpoint/", views.checkpoint, name="checkpoint"),
+    *(
+        path(
+            f"projects/<slug:slug>/{name}/",
+            include(
+                [
+                    path("", views.screen, name=name),
+                    path("recent/", views.recent),
+                    path("rationales/", views.rationales),
+                ]
+            ),
+            {"queue": queue},
+        )
+        for name, queue in SCREENS.items()
+    ),
 ]
 api = [
     path("projects/<slug:slug>/next/", calls.next_assignment, name="next"),
+    path("assignments/<uuid:assignment_id>/answer/", calls.answer, name="answer"),
+    path("assignments/<uuid:assignment_id>/later/", calls.later, name="later"),
+    path("assignments/<uuid:assignment_id>/flag/", calls.flag, name="flag"),
+    path("projects/<slug:slug>/recent/", calls.recent, name="recent"),
     path("projects/<slug:slug>/stop/", calls.stop, name="stop"),
     path("projects/<slug:slug>/checkpoint/", calls.checkpoint, name="checkpoint"),
-    path("assignments/<uuid:assignment_id>/answer/", calls.answer, name="answer"),
 ]

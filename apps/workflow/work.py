@@ -1,46 +1,30 @@
-"""An expert's loop: take work, answer, stop. The screen and the API both come through here."""
+"""An expert's loop: take work, answer or pass, stop. The screen and the API both come through here."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from django.db.models import Q
+from pydantic import StringConstraints
 
-from apps.adjudication.actions import settle, store_ruling
-from apps.adjudication.queries import in_conflict
+from apps.adjudication.actions import store_ruling
+from apps.adjudication.labels import cite_instead, settle
+from apps.adjudication.queries import open_to
 from apps.core.db import locked, write
-from apps.guidelines.models import GuidelineVersion
+from apps.core.shapes import Shape, Text
 from apps.guidelines.queries import current_version
-from apps.guidelines.questions import Choice
-from apps.items.models import Field
-from apps.items.queries import shown_fields
 from apps.metrics.jobs import refresh_soon
 from apps.projects.actions import lock_member, lock_project
 from apps.projects.models import Member
 from apps.projects.queries import require
-from apps.reads import visibility
-from apps.reads.actions import Answer, Stored, store_read
-from apps.reads.models import Channel, Read
-from apps.scheduling.actions import Capped, current_session, end_session, lapsed_members, work_in
+from apps.reads.actions import MAX_RATIONALE, Answer, Stored, store_read
+from apps.reads.models import Channel
+from apps.scheduling.actions import current_session, end_session, lapsed_members, within_cap, work_in
 from apps.scheduling.models import Session
-from apps.tasks import dealing, slots
-from apps.tasks.models import Assignment, Kind, State
-from apps.tasks.queries import ROLE_FOR, hand, tasks_for
-
-KINDS = {"read": Kind.READ, "adjudication": Kind.RULING}
-
-
-@dataclass
-class Offer:
-    """All that one assignment shows, and nothing else: this is the evidence boundary."""
-
-    assignment: UUID
-    guideline: GuidelineVersion
-    rationale: str
-    questions: list[Choice]
-    evidence: list[tuple[Field, Any]]
-    reads: list[Read]  # only for a ruling
+from apps.tasks import dealing, flags, slots
+from apps.tasks.models import State
+from apps.tasks.queries import KINDS_IN, QUEUE_OF, ROLE_FOR, Queue, hand, hand_in_brief
+from apps.workflow.offers import Offer, offers
 
 
 @dataclass
@@ -51,86 +35,81 @@ class Work:
 
 
 @write()
-def take(member: Member, kind: Kind, count: int, *, have: Collection[UUID] = ()) -> Work:
+def take(member: Member, queue: Queue, count: int, *, have: Collection[UUID] = ()) -> Work:
     """Up to `count` assignments, the same ones until they are answered. The first starts a session."""
     member = lock_member(member)
-    require(member, ROLE_FOR[kind])
+    require(member, ROLE_FOR[queue])
     session = current_session(member)
     if session is None:
         lock_project(member.project_id)
         end_session(member, reason="lapsed")
-    held = list(hand(member))
-    count = _within_cap(member, session, count, [other for other in held if other.kind != kind])
-    mine = [assignment for assignment in held if assignment.kind == kind]
-    if len(mine) < count and _deal(member, kind, held, idle=not mine):
-        mine = list(hand(member).filter(kind=kind))
+
+    held = hand_in_brief(member.pk)
+    mine = [one for one in held if QUEUE_OF[one.kind] == queue]
+    if len(mine) < count and _deal(member, queue, after_place=held[-1].place if held else 0, idle=not mine):
+        mine = [one for one in hand_in_brief(member.pk) if QUEUE_OF[one.kind] == queue]
     if not mine:
         return Work(session)
-    mine, session = mine[:count], work_in(member, session)
-    if unsent := [assignment for assignment in mine if assignment.state == State.HELD]:
-        slots.send(unsent, current_version(member.project_id))
-    ids = [assignment.pk for assignment in mine]
-    return Work(session, ids, _offers(member, kind, [pk for pk in ids if pk not in have]))
+    session = work_in(member, session)
+    if session.max_decisions is not None and session.items_sent >= session.max_decisions:
+        mine.sort(key=lambda one: one.sent_at is None)  # only what was put off is left to send
+    ids = within_cap(session, {one.id: one.sent_at for one in mine[:count]})
+    if unsent := [one.id for one in mine if one.id in ids and one.state == State.HELD]:
+        slots.send(unsent, current_version(member.project_id).pk)
+    return Work(session, ids, offers(member, [pk for pk in ids if pk not in have]))
 
 
-def _within_cap(member: Member, session: Session | None, count: int, elsewhere: list[Assignment]) -> int:
-    left = session.decisions_left if session else member.project.max_decisions
-    if left is None:
-        return count
-    left -= sum(assignment.state == State.SENT for assignment in elsewhere)
-    if left <= 0:
-        raise Capped("The items open on your other screen use up this session. Finish them, or end the session there.")
-    return min(count, left)
-
-
-def _allowed(member: Member, kind: Kind) -> Q:
-    return visibility.unexposed(member) if kind == Kind.READ else Q()
-
-
-def _deal(member: Member, kind: Kind, held: list[Assignment], *, idle: bool) -> bool:
+def _deal(member: Member, queue: Queue, *, after_place: int, idle: bool) -> bool:
     lock_project(member.project_id)
     for absent in locked(lapsed_members(member.project_id).exclude(pk=member.pk), skip_locked=True):
         end_session(absent, reason="lapsed")
-    allowed, after = _allowed(member, kind), held[-1].place if held else 0
-    if dealing.deal(member, kind, allowed, after_place=after):
+    tasks = open_to(member, queue)
+    if dealing.deal(member, queue, tasks, after_place=after_place):
         return True
     return (
-        idle and dealing.free_unsent(member, kind, allowed) and dealing.deal(member, kind, allowed, after_place=after)
+        idle
+        and dealing.free_unsent(member, queue, tasks)
+        and dealing.deal(member, queue, tasks, after_place=after_place)
     )
-
-
-def _offers(member: Member, kind: Kind, ids: list[UUID]) -> list[Offer]:
-    if not ids:
-        return []
-    sent = Assignment.objects.filter(pk__in=ids, state=State.SENT).order_by("place")
-    assignments = list(sent.select_related("task__item", "task__round", "guideline"))
-    ruling = kind == Kind.RULING
-    fields = shown_fields(member.project_id, adjudicator=ruling)
-    reads = visibility.reads_to_rule_on(member, assignments) if ruling else {}
-    offers = []
-    for assignment in assignments:
-        task, guideline, shown = assignment.task, assignment.guideline, reads.get(assignment.task_id, [])
-        assert guideline
-        questions = in_conflict(guideline.questions, shown) if ruling else guideline.questions
-        evidence = [(field, task.item.content.get(field.name)) for field in fields]
-        offers.append(Offer(assignment.pk, guideline, task.round.rationale, questions, evidence, shown))
-    return offers
 
 
 @write()
 def answer(member: Member, assignment_id: UUID, given: Answer, channel: Channel) -> Stored[Any]:
     """Store a read or a ruling, or a correction of one, and all that follows from it."""
     assignment = slots.lock_assignment(lock_member(member), assignment_id)
+    if given.supersedes:  # a first answer may have waited in an outbox since before the role was taken away
+        require(assignment.member, ROLE_FOR[QUEUE_OF[assignment.kind]])
     stored: Stored[Any]
-    if assignment.kind == Kind.RULING:
-        stored = store_ruling(assignment, given, channel)
-    else:
+    if QUEUE_OF[assignment.kind] == Queue.READ:
         read, created, replaced = stored = store_read(assignment, given, channel)
-        if created and read.status in slots.COUNTED and (replaced is None or replaced.answers != read.answers):
-            settle(assignment.task, read.guideline)
+        if created and read.status in slots.COUNTED:
+            if replaced and replaced.values == read.values:
+                cite_instead(replaced, read)
+            else:
+                settle(assignment.task, read.guideline)
+    else:
+        stored = store_ruling(assignment, given, channel)
     if stored.created:
         refresh_soon(member.project_id)
     return stored
+
+
+@write()
+def put_off(member: Member, assignment_id: UUID) -> None:
+    slots.put_off(slots.lock_assignment(lock_member(member), assignment_id))
+
+
+class Concern(Shape):
+    reason: Literal["wrong", "unreadable", "identifiers", "recused", "recused_group"]
+    note: Annotated[Text, StringConstraints(max_length=MAX_RATIONALE)] = ""
+
+
+@write()
+def flag(member: Member, assignment_id: UUID, concern: Concern) -> bool:
+    """Flag an item or recuse from it. False if that was done already."""
+    member = lock_member(member)
+    lock_project(member.project_id)
+    return flags.raise_flag(slots.lock_assignment(member, assignment_id), concern.reason, concern.note)
 
 
 @write()
@@ -140,7 +119,7 @@ def stop(member: Member) -> None:
     end_session(member, reason="stopped")
 
 
-def waiting(member: Member, kind: Kind, limit: int) -> int:
+def waiting(member: Member, queue: Queue, limit: int) -> int:
     """How many tasks this person could work on, up to `limit`."""
-    tasks = tasks_for(member, kind).filter(_allowed(member, kind), round__in=member.project.rounds.all())
-    return min(limit, hand(member).filter(kind=kind).count() + tasks[:limit].count())
+    tasks = open_to(member, queue).filter(round__in=list(member.project.rounds.all()))
+    return min(limit, hand(member.pk).filter(kind__in=KINDS_IN[queue]).count() + tasks[:limit].count())

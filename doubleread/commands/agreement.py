@@ -17,13 +17,17 @@ def main(argv: Sequence[str]) -> None:
     reads = load_reads(
         options.file,
         encoding=options.encoding,
-        scale=options.ordinal,
+        scale=options.ordinal or options.labels,
         only={"question": options.question, "round": options.round, "guideline_version": options.guideline_version},
     )
     for note in reads.notes:
         print(f"{options.file}: {note}", file=sys.stderr)
     result = agreement(
-        reads.items, reads.readers, reads.labels, categories=options.ordinal, ordered=options.ordinal is not None
+        reads.items,
+        reads.readers,
+        reads.labels,
+        categories=options.ordinal or options.labels,
+        ordered=options.ordinal is not None,
     )
     print(json.dumps(result, allow_nan=False) if options.json else report(result))
 
@@ -31,7 +35,9 @@ def main(argv: Sequence[str]) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="doubleread agreement", description="How far readers agree, with intervals.")
     parser.add_argument("file", type=Path, metavar="READS.csv", help="a table with the columns item_id, reader, label")
-    parser.add_argument("--ordinal", type=_scale, metavar="A,B,C", help="every level of an ordered scale, in order")
+    known = parser.add_mutually_exclusive_group()
+    known.add_argument("--ordinal", type=_scale, metavar="A,B,C", help="every level of an ordered scale, in order")
+    known.add_argument("--labels", type=_scale, metavar="A,B,C", help="every label offered, unused ones too")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the report")
     parser.add_argument("--encoding", metavar="NAME", help="needed only beyond UTF-8, UTF-16 and Windows-1252")
     export = parser.add_argument_group("choosing rows from a reads export")

@@ -144,7 +144,9 @@ def _check_labels(table: Table, found: Found, scale: Sequence[str] | None) -> No
     if scale is not None:
         for label, line in lines.items():
             if label not in scale:
-                raise _error(table, line, f"the label {listed([label])} is not in --ordinal ({listed(scale)})")
+                raise _error(
+                    table, line, f"the label {listed([label])} is not in --ordinal or --labels ({listed(scale)})"
+                )
     elif len(lines) > MAX_LABELS:
         cause = f"it holds {len(lines):,} different labels, and the limit is {MAX_LABELS:,}"
         raise InputError(table.name, "column label", cause)

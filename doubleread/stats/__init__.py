@@ -4,6 +4,7 @@ from doubleread.stats.columns import MAX_LABELS
 from doubleread.stats.estimates import Defined, Estimate, Undefined
 from doubleread.stats.prose import reading
 from doubleread.stats.quantiles import median
+from doubleread.stats.shares import share
 from doubleread.stats.summary import COEFFICIENTS, Agreement, agreement
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "agreement",
     "median",
     "reading",
+    "share",
 ]

@@ -43,6 +43,8 @@ def test_an_invalid_answer_is_refused_and_stores_nothing(study):
     for body in ("{", "[]", "null", b"\xff", "[" * 100_000):
         response = ana.api.post(f"/api/v1/assignments/{offer['assignment']}/answer/", body, "application/json")
         assert (response.status_code, set(response.json())) == (400, {"code", "detail"})
+    chunked = ana.api.generic("POST", "/api/v1/projects/study/next/", headers={"Transfer-Encoding": "chunked"})
+    assert chunked.json()["code"] == "length_required"
     assert ana.ask("something").status_code == 400
     assert not Read.objects.exists()
     assert ana.next() == offer

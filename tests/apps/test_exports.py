@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from apps.releases import tables
+from apps.releases import pages
 from tests.support.studies import QUESTION, text_of
 
 
@@ -56,6 +56,6 @@ def test_paging_neither_drops_nor_repeats_a_row(study, monkeypatch, table, count
     team.ana.read_all()
     team.ben.read_all()
     whole = team.cora.export(table)
-    monkeypatch.setattr(tables, "PAGE", 3)
+    monkeypatch.setattr(pages, "PAGE", 3)
     assert team.cora.export(table) == whole
     assert len(whole) == count

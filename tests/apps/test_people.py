@@ -48,9 +48,26 @@ def test_the_page_adds_invites_changes_and_removes(study):
 
 
 def test_the_overview_says_when_the_team_cannot_finish(study):
-    team = study(team={"cora": ["coordinator"], "ana": ["reader", "adjudicator"]})
-    assert "needs 2 reads of each item" in team.cora.page().text
-    team.cora.set_roles("ben", "reader")
-    assert "wait for an adjudicator" in team.cora.page().text
-    team.cora.set_roles("cy", "reader")
+    team = study(team={"cora": ["coordinator"], "ana": ["reader", "adjudicator"]}, round={"settle": "adjudicator"})
+    assert "needs 2 readers, and has 1" in team.cora.page().text
+    for name in ("ben", "cy"):
+        team.cora.set_roles(name, "reader")
+        assert "wait for an adjudicator who has not read them" in team.cora.page().text
+    team.cora.set_roles("judy", "adjudicator")
     assert "Add people" not in team.cora.page().text
+
+
+def test_the_overview_says_when_exposure_leaves_too_few_readers(study):
+    team = study(6, team={"cora": ["coordinator"], "ana": ["reader"]})
+    team.ana.read_all()
+    team.cora.export("reads")
+    team.cora.set_roles("cora", "coordinator", "reader")
+    assert "Too few readers are free to read 6 of the items" in team.cora.page().text
+
+
+def test_someone_who_has_lost_the_role_cannot_correct(study):
+    team = study()
+    read, in_outbox = team.ana.decide(), team.ana.next()
+    team.cora.set_roles("ana", "analyst")
+    assert team.ana.answer(read, "none", supersedes=read["id"]).status_code == 403
+    assert team.ana.answer(in_outbox).json()["status"] == "late"

@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from apps.accounts.models import User
 from apps.audit.models import Event
-from apps.guidelines.questions.choice import SCREEN_KEYS
+from apps.guidelines.questions.labels import SCREEN_KEYS
 from apps.items.models import Item
 from apps.projects.models import Project
 from apps.studies.actions import load_study

@@ -30,11 +30,18 @@ def test_a_held_or_double_tapped_label_key_is_one_decision(study, screen):
 def test_held_keys_neither_type_nor_decide_twice_and_typed_keys_are_text(study, screen):
     ana = screen(study(20).ana)
     hold(ana, "2")
+    ana.page.wait_for_timeout(250)
     ana.keyboard.type("2 or 3? g p u / z")
     hold(ana, "Enter")
     (read,) = ana.saved()
     assert (read.answers, read.text.rationale, read.unsure) == ({"label": "one-way"}, "2 or 3? g p u / z", False)
     expect(ana.error).to_be_hidden()
+
+
+def test_a_double_tapped_label_key_is_not_a_rationale(study, screen):
+    ana = screen(study().ana)
+    ana.keyboard.type("11\n")
+    expect(ana.error).to_have_text("Say why, in one line.")
 
 
 def test_enter_with_something_missing_stores_nothing_and_says_why(study, screen):
@@ -107,7 +114,7 @@ def test_markup_and_addresses_in_a_study_stay_text(study, screen, new_page):
 )
 def test_only_the_evidence_scrolls(study, screen, text):
     ana = screen(study([{"item_id": "1", "clause": text}]).ana)
-    for part in (ana.page.locator(".option").last, ana.rationale):
+    for part in (ana.page.locator(".card .option").last, ana.rationale):
         expect(part).to_be_in_viewport(ratio=1)
     overflow = "e => [e.scrollWidth > e.clientWidth, e.scrollHeight > e.clientHeight]"
     assert ana.page.locator("html").evaluate(overflow) == [False, False]

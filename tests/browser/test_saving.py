@@ -1,9 +1,12 @@
+import json
+
 import pytest
 from django.contrib.sessions.models import Session as Login
 from playwright.sync_api import expect
 
 from apps.reads.models import Read
 from apps.tasks.models import Round
+from tests.support.studies import write_study
 
 SYNC = "**/sync/"
 
@@ -127,7 +130,7 @@ def test_the_screen_stops_at_the_deadline_even_offline(study, screen, new_page):
     page.clock.fast_forward("11:00")
     expect(page.get_by_text("Last item")).to_be_visible()
     ana.decide()
-    expect(page.get_by_text("This session has reached its cap")).to_be_visible()
+    expect(page.get_by_text("Your time is up")).to_be_visible()
     expect(page.locator(".card")).to_have_count(0)
     page.context.set_offline(False)
     assert len(ana.saved()) == 1
@@ -139,3 +142,55 @@ def test_the_screen_stops_at_the_decision_cap(study, screen):
     ana.decide()
     expect(ana.page.get_by_text("You can start another after a rest")).to_be_visible()
     assert len(ana.saved()) == 2
+
+
+def test_running_out_of_cards_offline_ends_at_the_deadline(study, screen, new_page):
+    page = new_page()
+    page.clock.install()
+    ana = screen(study(60, sessions={"max_minutes": 10}).ana, page=page)
+    page.context.set_offline(True)
+    for _ in range(5):
+        ana.decide()
+    page.clock.fast_forward("11:00")
+    expect(page.get_by_text("Your time is up")).to_be_visible()
+    page.context.set_offline(False)
+    assert len(ana.saved()) == 5
+    expect(page.locator("#decided")).to_have_text("5 decided")
+
+
+def test_the_overview_sends_what_the_screen_left_unsaved(study, screen):
+    ana = screen(study(30).ana)
+    ana.page.route(SYNC, lambda route: route.abort())
+    ana.decide()
+    ana.page.goto(ana.url.removesuffix("read/"))
+    expect(ana.page.get_by_text("decisions of yours that are not saved")).to_be_visible()
+    ana.page.unroute(SYNC)
+    expect(ana.page.get_by_text("decisions of yours that are not saved")).to_be_hidden(timeout=15_000)
+    assert Read.objects.count() == 1
+
+
+def test_someone_who_was_removed_is_told_so(study, screen):
+    team = study(30)
+    ana = screen(team.ana)
+    team.cora.set_roles("ana")
+    ana.decide()
+    expect(ana.page.get_by_text("You are no longer in this project")).to_be_visible()
+
+
+def test_decisions_made_while_the_server_restarts_are_stored_once(site, new_page):
+    site.run("load", write_study(site.folder, 40))
+    site.start()
+    page = new_page()
+    page.goto(site.url + site.run("link", "ana@example.org").strip())
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("link", name="Read").click()
+    page.get_by_role("button", name="Start the session").click()
+    expect(page.locator(".card")).to_be_visible()
+    page.keyboard.type("1before\n")
+    site.stop("kill")
+    page.keyboard.type("2during\n3during\n")
+    expect(page.locator("#saved")).to_contain_text("unsaved")
+    site.start()
+    expect(page.locator("#saved")).to_have_text("✓ All saved", timeout=15_000)
+    reads = map(json.loads, site.run("export", "study", "reads", "--history", "--format", "jsonl").splitlines())
+    assert sorted(read["label"] for read in reads) == ["mutual", "none", "one-way"]

@@ -42,7 +42,7 @@ def test_every_change_has_its_event(finished):
         *("session.started", "session.ended", "block.dealt", "read.stored", "ruling.stored"),
         *("exposure.recorded", "export.taken"),
     }
-    events = finished.cora.get("audit/").json()["results"]
+    events = finished.cora.get("audit/?all=true").json()["results"]
     readers = [event["actor"] for event in events if event["action"] == "read.stored"]
     assert readers == ["ben@example.org", "ana@example.org"]
 
@@ -79,9 +79,9 @@ def test_a_rationale_can_be_erased_without_touching_the_read(finished):
 def test_the_log_pages_through_every_event(study):
     team = study(120)
     team.ana.read_all()
-    first = team.cora.get("audit/").json()
+    first = team.cora.get("audit/?all=true").json()
     rest = team.cora.api.get(first["next"]).json()
     assert (len(first["results"]), rest["next"]) == (100, None)
     assert sum(event["action"] == "read.stored" for event in first["results"] + rest["results"]) == 120
-    assert team.cora.get("audit/?cursor=%%%").status_code in (200, 404)
+    assert team.cora.get("audit/?cursor=cD1hYmM=").status_code == 404
     assert team.ana.get("audit/").status_code == 403

@@ -64,7 +64,7 @@ def test_a_reader_sees_the_same_whether_or_not_their_partner_agreed(study, clock
     def view():
         run_jobs()
         seen = everything_seen(team, team.ben, own[0]["assignment"], skip_posts=["/checkpoint/", "/invitation/"])
-        changing = r'csrfmiddlewaretoken" value="\w+|"seconds_left": [\d.]+'
+        changing = r'csrfmiddlewaretoken" value="\w+|"seconds_left": [\d.]+|<small>[^·]*·'
         return {name: (status, re.sub(changing, "", text)) for name, (status, text) in seen.items()}
 
     agreed = view()
@@ -96,7 +96,7 @@ def test_an_adjudicator_sees_reads_without_names_and_in_random_order(study):
     assert Exposure.objects.filter(member=team.judy.member, reason="adjudication").count() == 40
 
 
-@pytest.mark.parametrize("look", ["export/reads.csv", "agreement/", "audit/", ""])
+@pytest.mark.parametrize("look", ["export/reads.csv", "export/labels.csv", "audit/?all=true"])
 def test_someone_who_has_looked_is_dealt_only_items_that_were_unread_then(study, look):
     team = study(6)
     seen = {team.ana.decide()["fields"]["clause"] for _ in range(2)}
@@ -107,6 +107,17 @@ def test_someone_who_has_looked_is_dealt_only_items_that_were_unread_then(study,
     dealt = {offer["fields"]["clause"] for offer in team.cora.read_all()}
     assert len(dealt) == 4
     assert not dealt & seen
+
+
+def test_figures_show_only_fully_read_tasks_so_a_coordinator_who_saw_them_can_still_read(study):
+    team = study(6)
+    team.ana.read_all("none")
+    team.ben.decide("mutual")
+    run_jobs()
+    assert team.cora.get("agreement/").json()["versions"][0]["questions"]["label"]["prevalence"] == [0.5, 0, 0.5]
+    assert {team.cora.page(page).status_code for page in ("", "audit/", "flags/")} == {200}
+    team.cora.set_roles("cora", "coordinator", "reader")
+    assert len(team.cora.read_all()) == 5
 
 
 def test_a_late_answer_from_someone_since_exposed_does_not_count(study):

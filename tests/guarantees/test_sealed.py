@@ -80,3 +80,23 @@ def test_every_export_of_sealed_labels_is_logged(study):
     sealed = [team.project.rounds.get(slug="eval").pk]
     events = Event.objects.filter(action="export.taken", actor_id=team.cora.user.pk).order_by("pk")
     assert [event.data.get("sealed_rounds") for event in events] == [sealed, sealed, sealed, None]
+
+
+def test_text_that_only_looks_the_same_is_a_duplicate(study):
+    spellings = ["Café pays", "Cafe\u0301 pays", "Café\u200b\u00a0pays"]
+    study([{"item_id": n, "clause": text} for n, text in enumerate(spellings)])
+    assert Item.objects.values("fingerprint").distinct().count() == 1
+
+
+def test_a_pilot_does_not_close_large_groups_to_the_evaluation_draw(study):
+    items = [{"item_id": n, "clause": f"text {n}", "contract": n % 5 if n < 500 else ""} for n in range(600)]
+    team = study(items, rounds=[PILOT, EVALUATION | {"size": 50}], columns={"group": "contract"})
+    pilot, evaluation = team.cora.get("rounds/").json()
+    assert (pilot["slug"], evaluation["held_back"], evaluation["strata"][0]["population"]) == ("pilot", 0, 600)
+
+
+def test_when_evaluation_first_would_leave_nothing_the_files_order_is_used_and_the_gap_recorded(study):
+    items = [{"item_id": n, "clause": f"text {n}", "contract": n % 4} for n in range(200)]
+    team = study(items, rounds=[PILOT | {"size": 1}, EVALUATION | {"size": 100}], columns={"group": "contract"})
+    assert team.cora.get("rounds/").json()[1]["held_back"] == 49
+    assert "The seal kept 49 items out of this draw" in team.cora.page("rounds/").text

@@ -30,7 +30,7 @@ def check_tasks():
         elif rulings:
             expected = ("resolved", 0)
             (ruling,) = rulings
-            assert (label.label, label.ruling_id, leased) == (ruling.answers["label"], ruling.pk, [])
+            assert (label.label, label.rulings, leased) == (ruling.answers["label"], [ruling.pk], [])
             assert ruling.member_id not in {
                 read.member_id for read in every_read if read.created_at < ruling.created_at
             }

@@ -5,7 +5,7 @@ from itertools import product
 
 from django.urls import URLResolver, get_resolver
 
-from apps.releases.tables import TABLES
+from apps.releases.actions import TABLES
 from tests.support.studies import text_of
 
 
@@ -26,6 +26,7 @@ def every_path(team, assignment):
         "assignment_id": [assignment],
         "member_id": [team.project.members.first().pk],
         "token_id": [0],
+        "flag_id": [0, *team.project.flags.values_list("pk", flat=True)],
         "secret": ["unknown"],
     }
     for pattern in _patterns(get_resolver().url_patterns):

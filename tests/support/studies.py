@@ -72,9 +72,9 @@ class Person:
     def page(self, path=""):
         return self.browser.get(f"/projects/{self.slug}/{path}")
 
-    def sync(self, kind="read", then="work", decisions=(), have=()):
+    def sync(self, kind="read", then="work", decisions=(), have=(), **more):
         body = {"person": self.user.public_id, "kind": kind, "then": then, "decisions": decisions, "have": have}
-        return self.browser.post(f"/projects/{self.slug}/sync/", body, content_type="application/json")
+        return self.browser.post(f"/projects/{self.slug}/sync/", body | more, content_type="application/json")
 
     def ask(self, kind="read"):
         return self.post("next/", kind=kind)
@@ -85,10 +85,10 @@ class Person:
         return response.json() if response.status_code == 200 else None
 
     def answer(self, offer, label="mutual", **more):
-        body = {"answers": {"label": label}, "rationale": "because", **more}
-        return self.api.post(
-            f"/api/v1/assignments/{offer['assignment']}/answer/", body, content_type="application/json"
-        )
+        return self.act(offer, "answer", **{"answers": {"label": label}, "rationale": "because", **more})
+
+    def act(self, offer, act, **body):
+        return self.api.post(f"/api/v1/assignments/{offer['assignment']}/{act}/", body, content_type="application/json")
 
     def decide(self, label="mutual", kind="read", **more):
         """Answer the next item, and return it with the receipt; None if there is no work."""

@@ -16,9 +16,80 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="LabelOfRecord",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("pass_number", models.PositiveSmallIntegerField()),
+                ("question", models.CharField(max_length=60)),
+                ("label", models.JSONField(null=True)),
+                (
+                    "method",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("single", "Single"),
+                            ("unanimous", "Unanimous"),
+                            ("majority", "Majority"),
+                            ("adjudicated", "Adjudicated"),
+                            ("unresolved", "Unresolved"),
+                            ("not_asked", "Not Asked"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("votes", models.JSONField()),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[("expert", "Expert"), ("triage", "Triage"), ("rule", "Rule")],
+                        default="expert",
+                        max_length=10,
+                    ),
+                ),
+                ("reads", models.JSONField()),
+                ("rulings", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "guideline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="guidelines.guidelineversion",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="labels", to="tasks.task"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Ruling",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("read", "Read"),
+                            ("tie_break", "Tie Break"),
+                            ("audit", "Audit"),
+                            ("gold", "Gold"),
+                            ("repeat", "Repeat"),
+                            ("first_look", "First Look"),
+                            ("ruling", "Ruling"),
+                            ("recheck", "Recheck"),
+                            ("consensus", "Consensus"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
                 ("pass_number", models.PositiveSmallIntegerField()),
                 (
                     "status",
@@ -48,6 +119,7 @@ class Migration(migrations.Migration):
                 (
                     "cause",
                     models.CharField(
+                        blank=True,
                         choices=[
                             ("ambiguity", "Ambiguous"),
                             ("guideline", "Guideline gap"),
@@ -125,82 +197,17 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+                "indexes": [models.Index(fields=["member", "id"], name="adjudicatio_member__652396_idx")],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("supersedes", None)), fields=("assignment",), name="one_first_ruling"
+                    ),
+                    models.UniqueConstraint(
+                        condition=models.Q(("supersedes__isnull", False)),
+                        fields=("supersedes",),
+                        name="one_correction_per_ruling",
+                    ),
+                ],
             },
-        ),
-        migrations.CreateModel(
-            name="LabelOfRecord",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("pass_number", models.PositiveSmallIntegerField()),
-                ("question", models.CharField(max_length=60)),
-                ("label", models.JSONField(null=True)),
-                (
-                    "method",
-                    models.CharField(
-                        choices=[
-                            ("open", "Open"),
-                            ("single", "Single"),
-                            ("unanimous", "Unanimous"),
-                            ("majority", "Majority"),
-                            ("adjudicated", "Adjudicated"),
-                            ("unresolved", "Unresolved"),
-                        ],
-                        max_length=12,
-                    ),
-                ),
-                ("votes", models.JSONField()),
-                (
-                    "source",
-                    models.CharField(
-                        choices=[("expert", "Expert"), ("triage", "Triage"), ("rule", "Rule")],
-                        default="expert",
-                        max_length=10,
-                    ),
-                ),
-                ("reads", models.JSONField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "guideline",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="guidelines.guidelineversion",
-                    ),
-                ),
-                (
-                    "task",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="labels", to="tasks.task"
-                    ),
-                ),
-                (
-                    "ruling",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="adjudication.ruling",
-                    ),
-                ),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.AddConstraint(
-            model_name="ruling",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("supersedes", None)), fields=("assignment",), name="one_first_ruling"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="ruling",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("supersedes__isnull", False)),
-                fields=("supersedes",),
-                name="one_correction_per_ruling",
-            ),
         ),
     ]

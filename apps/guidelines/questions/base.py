@@ -1,18 +1,45 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
-from pydantic import StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints
 
-from apps.core.shapes import Shape, Text
+from apps.core.shapes import Name, Shape, Text
 
 
-class Question(Shape):
-    """What a kind of question must say for itself. Each kind is one module here, and one template."""
+def as_key(value: Any) -> Any:
+    """A label's key may be written as a whole number."""
+    return str(value) if type(value) is int else value
+
+
+def _as_keys(value: Any) -> Any:
+    return [as_key(one) for one in (value if isinstance(value, list) else [value])]
+
+
+class Condition(Shape):
+    question: Name
+    answer: Annotated[list[Name], BeforeValidator(_as_keys), Field(min_length=1)]
+
+
+class BaseQuestion(Shape):
+    """What a type of question must say for itself. Each type is one module here, and one template."""
 
     template: ClassVar[str]
+    free_text: ClassVar[bool] = False  # its answers are someone's words, so they are kept where they can be erased
 
     key: Annotated[Text, StringConstraints(pattern=r"^\w[\w .-]*$", max_length=60)] = "label"
     prompt: Annotated[Text, StringConstraints(max_length=500)] = ""
+    when: Condition | None = None
+
+    @property
+    def compared(self) -> bool:
+        """False for a remark, which may be left out, never conflicts and has no label of record."""
+        return True
+
+    def applies(self, answers: Mapping[str, Any]) -> bool:
+        if self.when is None:
+            return True
+        given = answers.get(self.when.question)
+        return any(one in self.when.answer for one in (given if isinstance(given, list) else [given]))
 
     def clean(self, value: Any) -> Any:
         """The answer as it is stored. Raises ValueError, with words for the reader, if it is not valid."""
@@ -21,5 +48,10 @@ class Question(Shape):
     def display(self, value: Any) -> str:
         return str(value)
 
-    def conflict(self, values: Sequence[Any]) -> bool:
-        return any(value != values[0] for value in values)
+    def joins(self, first: Any, other: Any) -> bool:
+        """Whether `other` is in the group of agreeing answers that `first` starts."""
+        return bool(first == other)
+
+    def merge(self, agreeing: Sequence[Any]) -> Any:
+        """The label of record for answers that agree."""
+        return agreeing[0]

@@ -20,6 +20,15 @@ class Migration(migrations.Migration):
                     models.CharField(choices=[("reader", "Reader"), ("adjudicator", "Adjudicator")], max_length=12),
                 ),
                 (
+                    "display",
+                    models.CharField(
+                        choices=[("text", "Text"), ("markdown", "Markdown"), ("table", "Table")], max_length=10
+                    ),
+                ),
+                ("paired", models.BooleanField()),
+                ("offsets", models.JSONField()),
+                ("search", models.JSONField()),
+                (
                     "project",
                     models.ForeignKey(
                         db_index=False,

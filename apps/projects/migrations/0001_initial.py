@@ -23,6 +23,7 @@ class Migration(migrations.Migration):
                 ("max_minutes", models.PositiveIntegerField()),
                 ("max_decisions", models.PositiveIntegerField(null=True)),
                 ("rest_minutes", models.PositiveIntegerField()),
+                ("idle_minutes", models.PositiveIntegerField()),
             ],
         ),
         migrations.CreateModel(

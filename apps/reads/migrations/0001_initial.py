@@ -21,6 +21,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("salt", models.CharField(max_length=32)),
                 ("rationale", models.TextField()),
+                ("answers", models.JSONField(default=dict)),
             ],
         ),
         migrations.CreateModel(
@@ -36,6 +37,7 @@ class Migration(migrations.Migration):
                             ("statistics", "Statistics"),
                             ("export", "Export"),
                             ("audit_log", "Audit Log"),
+                            ("flags", "Flags"),
                         ],
                         max_length=12,
                     ),
@@ -85,6 +87,23 @@ class Migration(migrations.Migration):
             name="Read",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("read", "Read"),
+                            ("tie_break", "Tie Break"),
+                            ("audit", "Audit"),
+                            ("gold", "Gold"),
+                            ("repeat", "Repeat"),
+                            ("first_look", "First Look"),
+                            ("ruling", "Ruling"),
+                            ("recheck", "Recheck"),
+                            ("consensus", "Consensus"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
                 ("pass_number", models.PositiveSmallIntegerField()),
                 (
                     "status",
@@ -179,7 +198,10 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
-                "indexes": [models.Index(fields=["round", "created_at"], name="reads_read_round_i_719b75_idx")],
+                "indexes": [
+                    models.Index(fields=["round", "created_at"], name="reads_read_round_i_719b75_idx"),
+                    models.Index(fields=["member", "id"], name="reads_read_member__e077f3_idx"),
+                ],
                 "constraints": [
                     models.UniqueConstraint(
                         condition=models.Q(("supersedes", None)), fields=("assignment",), name="one_first_read"

@@ -18,6 +18,7 @@ class Migration(migrations.Migration):
                 ("deadline", models.DateTimeField()),
                 ("max_decisions", models.PositiveIntegerField(null=True)),
                 ("decisions", models.PositiveIntegerField(default=0)),
+                ("items_sent", models.PositiveIntegerField(default=0)),
                 ("last_active_at", models.DateTimeField()),
                 ("ended_at", models.DateTimeField(null=True)),
                 (

@@ -18,7 +18,8 @@ from apps.projects.models import Member, Project
 from apps.reads.actions import Answer
 from apps.reads.models import Channel
 from apps.studies.actions import load_study
-from apps.tasks.models import Assignment, Kind
+from apps.tasks.models import Assignment
+from apps.tasks.queries import Queue
 from apps.workflow import work
 
 Clause = dict[str, str]
@@ -47,10 +48,12 @@ def demo_project() -> Project:
     with time_machine.travel(timezone.now() - timedelta(days=4)) as clock:
         project = load_study(Path(__file__).with_name("study.toml"), simulated=True)
 
-        def session(email: str, kind: Kind, decisions: int, decide: Callable[[Clause, random.Random], Answer]) -> None:
+        def session(
+            email: str, queue: Queue, decisions: int, decide: Callable[[Clause, random.Random], Answer]
+        ) -> None:
             member = Member.objects.select_related("project").get(project=project, user__email=email)
             for _ in range(decisions):
-                for pk in work.take(member, kind, 1).assignments:
+                for pk in work.take(member, queue, 1).assignments:
                     item = Assignment.objects.select_related("task__item").get(pk=pk).task.item
                     answer = decide(item.content, random.Random(f"{email} {item.external_id}"))
                     clock.shift(answer.seconds or 0)
@@ -58,8 +61,8 @@ def demo_project() -> Project:
             work.stop(member)
             clock.shift(timedelta(hours=20))
 
-        session("reader-a@example.org", Kind.READ, 108, partial(_reader, lean=0.15))
-        session("reader-b@example.org", Kind.READ, 100, partial(_reader, lean=0.85))
-        session("adjudicator@example.org", Kind.RULING, 8, _adjudicator)
+        session("reader-a@example.org", Queue.READ, 108, partial(_reader, lean=0.15))
+        session("reader-b@example.org", Queue.READ, 100, partial(_reader, lean=0.85))
+        session("adjudicator@example.org", Queue.ADJUDICATION, 8, _adjudicator)
     summarise_project(project.pk)
     return project

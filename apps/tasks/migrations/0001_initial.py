@@ -16,6 +16,121 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Assignment",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("read", "Read"),
+                            ("tie_break", "Tie Break"),
+                            ("audit", "Audit"),
+                            ("gold", "Gold"),
+                            ("repeat", "Repeat"),
+                            ("first_look", "First Look"),
+                            ("ruling", "Ruling"),
+                            ("recheck", "Recheck"),
+                            ("consensus", "Consensus"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("pass_number", models.PositiveSmallIntegerField()),
+                ("slot", models.PositiveSmallIntegerField(null=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("held", "Held"),
+                            ("sent", "Sent"),
+                            ("done", "Done"),
+                            ("returned", "Returned"),
+                            ("void", "Void"),
+                            ("spare", "Spare"),
+                        ],
+                        default="held",
+                        max_length=10,
+                    ),
+                ),
+                ("dealt_at", models.DateTimeField()),
+                ("place", models.PositiveIntegerField()),
+                ("sent_at", models.DateTimeField(null=True)),
+                (
+                    "guideline",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="guidelines.guidelineversion",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="projects.member",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Flag",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "reason",
+                    models.CharField(
+                        choices=[
+                            ("wrong", "Wrong item for this study"),
+                            ("unreadable", "Unreadable"),
+                            ("identifiers", "Identifiers visible"),
+                            ("recused", "Recused from this item"),
+                            ("recused_group", "Recused from its whole group"),
+                        ],
+                        max_length=14,
+                    ),
+                ),
+                ("note", models.TextField(blank=True)),
+                ("raised_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("closed_at", models.DateTimeField(null=True)),
+                (
+                    "assignment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.assignment"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="flags", to="projects.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Recusal",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("group", models.BigIntegerField(null=True)),
+                (
+                    "item",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="items.item"
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="recusals", to="projects.member"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Round",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -31,15 +146,35 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
+                ("order", models.PositiveSmallIntegerField()),
                 ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("reads", models.PositiveSmallIntegerField()),
                 ("rationale", models.CharField(max_length=10)),
-                ("settle", models.CharField(max_length=12)),
+                (
+                    "settle",
+                    models.CharField(
+                        choices=[
+                            (
+                                "default",
+                                "An adjudicator rules on a conflict or, where none is free to, its readers meet",
+                            ),
+                            ("adjudicator", "An adjudicator sees the reads and rules on a conflict"),
+                            ("blind_first", "An adjudicator decides a conflict blind, then sees the reads and rules"),
+                            ("third_read", "A conflict gets a blind third read, and the majority stands"),
+                            ("consensus", "The readers of a conflict meet, and each confirms the answer"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("votes_needed", models.PositiveSmallIntegerField()),
+                ("panel", models.PositiveSmallIntegerField()),
+                ("recheck", models.FloatField()),
                 ("seed", models.CharField(max_length=200)),
                 ("stratify", models.CharField(blank=True, max_length=200)),
                 ("allocation", models.CharField(max_length=12)),
                 ("strata", models.JSONField()),
                 ("size", models.PositiveIntegerField()),
+                ("held_back", models.PositiveIntegerField()),
                 (
                     "project",
                     models.ForeignKey(
@@ -51,7 +186,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "ordering": ["pk"],
+                "ordering": ["order"],
             },
         ),
         migrations.CreateModel(
@@ -111,14 +246,28 @@ class Migration(migrations.Migration):
                 (
                     "state",
                     models.CharField(
-                        choices=[("reading", "Reading"), ("conflict", "Conflict"), ("resolved", "Resolved")],
+                        choices=[
+                            ("reading", "Reading"),
+                            ("conflict", "Conflict"),
+                            ("recheck", "Recheck"),
+                            ("resolved", "Resolved"),
+                        ],
                         default="reading",
                         max_length=10,
                     ),
                 ),
                 ("open_slots", models.PositiveSmallIntegerField()),
                 ("priority", models.BooleanField(default=False)),
+                ("topic", models.BigIntegerField(default=0)),
                 ("fully_read_at", models.DateTimeField(null=True)),
+                (
+                    "aside",
+                    models.CharField(
+                        blank=True,
+                        choices=[("", "No"), ("flagged", "Flagged"), ("excluded", "Excluded")],
+                        max_length=10,
+                    ),
+                ),
                 (
                     "item",
                     models.ForeignKey(
@@ -140,72 +289,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Assignment",
+            name="Exclusion",
             fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("read", "Read"),
-                            ("tie_break", "Tie Break"),
-                            ("audit", "Audit"),
-                            ("gold", "Gold"),
-                            ("repeat", "Repeat"),
-                            ("ruling", "Ruling"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("pass_number", models.PositiveSmallIntegerField()),
-                ("slot", models.PositiveSmallIntegerField(null=True)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("held", "Held"),
-                            ("sent", "Sent"),
-                            ("done", "Done"),
-                            ("returned", "Returned"),
-                            ("void", "Void"),
-                            ("spare", "Spare"),
-                        ],
-                        default="held",
-                        max_length=10,
-                    ),
-                ),
-                ("dealt_at", models.DateTimeField()),
-                ("place", models.PositiveIntegerField()),
-                ("sent_at", models.DateTimeField(null=True)),
-                (
-                    "guideline",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="guidelines.guidelineversion",
-                    ),
-                ),
-                (
-                    "member",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="projects.member",
-                    ),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("reason", models.TextField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "task",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="assignments",
-                        to="tasks.task",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="exclusion", to="tasks.task"
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="assignment",
+            name="task",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="assignments", to="tasks.task"
+            ),
         ),
         migrations.AddConstraint(
             model_name="round",
@@ -221,25 +323,21 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="task",
-            index=models.Index(fields=["round", "state"], name="tasks_task_round_i_acfd7f_idx"),
+            index=models.Index(
+                fields=["round", "state", "aside", "fully_read_at"], name="tasks_task_round_i_ffd504_idx"
+            ),
         ),
         migrations.AddIndex(
             model_name="task",
             index=models.Index(
                 condition=models.Q(("open_slots__gt", 0)),
-                fields=["round", "state", "priority", "position"],
+                fields=["round", "state", "priority", "topic", "position"],
                 name="task_queue",
             ),
         ),
         migrations.AddConstraint(
             model_name="task",
             constraint=models.UniqueConstraint(fields=("item", "round"), name="one_task_per_item"),
-        ),
-        migrations.AddConstraint(
-            model_name="task",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("open_slots__lte", models.F("reads_wanted"))), name="slots_in_protocol"
-            ),
         ),
         migrations.AddIndex(
             model_name="assignment",

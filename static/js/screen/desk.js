@@ -1,22 +1,26 @@
 // What is on the person's desk: the card in hand, the cards after it, and the decisions not yet saved.
 
-import { Card } from "./card.js";
 import { Link } from "./link.js";
 import { Store } from "./store.js";
 
 const BATCH = 50;
+const AFTER_THE_PAINT_MS = 40; // sending waits, so that nothing competes with showing the next item
 const DRAFT_LIFE_MS = 30 * 24 * 3600 * 1000;
 const CAN_BE_MENDED = ["invalid", "rationale_required"];
+const TIME_IS_UP = { code: "session_capped", detail: "Your time is up. You can start another after a rest." };
 
 export class Desk {
-  cards = []; // the first is in hand
+  cards = [];
+  correction = null; // an answered card that is open again, on top of the others
+  reopening = null; // the one that has been asked for: an assignment, or "last"
   intent = "wait"; // what the server is asked for besides saving: "work", "wait" or "stop"
   session = null;
   ending = null; // why no more cards will come
-  #decided = new Set(); // in any tab, so that a reply which was on its way cannot bring one back
+  remark = ""; // why the last thing asked for did not happen
+  #justPutAway = new Set(); // in any tab, so that a reply which was on its way cannot bring one back
 
-  constructor({ sync, kind, person, project }, changed) {
-    Object.assign(this, { kind, person, changed });
+  constructor({ sync, kind, person, project }, { changed, makeCard }) {
+    Object.assign(this, { kind, person, makeCard });
     this.outbox = new Store(person, project, "outbox");
     this.refused = new Store(person, project, "refused");
     this.drafts = new Store(person, project, "draft");
@@ -29,14 +33,8 @@ export class Desk {
     });
   }
 
-  start() {
-    Object.assign(this, { intent: "work", ending: null, session: this.timeIsUp ? null : this.session });
-    this.link.sync();
-  }
-
-  stop(ending) {
-    Object.assign(this, { intent: "stop", ending, cards: [] });
-    this.link.sync();
+  get inHand() {
+    return this.reopening ? null : (this.correction ?? this.cards[0] ?? null);
   }
 
   // By the wall clock, which also runs offline and while a laptop sleeps.
@@ -44,59 +42,103 @@ export class Desk {
     return this.session !== null && Date.now() >= this.session.deadline;
   }
 
-  keepDraft(answer) {
-    const assignment = this.cards[0].id;
-    this.drafts.put(assignment, { assignment, answer, at: Date.now() });
+  start() {
+    Object.assign(this, { intent: "work", ending: null, session: this.timeIsUp ? null : this.session });
+    this.link.sync();
   }
 
-  decide(answer) {
-    const { id: assignment, summary } = this.cards[0];
+  stop(ending) {
+    Object.assign(this, { intent: "stop", ending, cards: [], correction: null });
+    this.link.sync();
+  }
+
+  // Stops at the deadline, once nothing is in hand.
+  checkTime() {
+    if (this.intent === "work" && this.timeIsUp && !this.inHand) this.stop(TIME_IS_UP);
+  }
+
+  // With nothing, it puts the reopened card away unchanged.
+  reopen(assignment) {
+    Object.assign(this, { reopening: assignment, correction: null, remark: "" });
+    if (assignment) this.link.sync();
+  }
+
+  keepDraft(answer) {
+    const assignment = this.inHand.id;
+    if (!this.correction) this.drafts.put(assignment, { assignment, answer, at: Date.now() });
+  }
+
+  // `act` is "answer", "later" or "flag". `hold` says that the server decides what comes next, not the cards here.
+  decide(act, answer, { hold = false } = {}) {
+    const { id: assignment, summary } = this.inHand;
     const key = crypto.getRandomValues(new BigUint64Array(2)).join("-"); // randomUUID needs HTTPS
-    this.outbox.put(key, { assignment, answer: { ...answer, key }, summary, at: Date.now() });
-    this.drafts.remove(assignment);
+    const at = Math.max(Date.now(), ...this.outbox.all().map((earlier) => earlier.at + 1));
+    this.outbox.put(key, { key, assignment, act, answer: act === "answer" ? { ...answer, key } : answer, summary, hold, at });
+    if (act !== "later") this.drafts.remove(assignment);
     this.#putAway(assignment);
-    if (this.timeIsUp) this.stop({ code: "session_capped", detail: "Your time is up. Take a rest before the next." });
-    else this.link.sync();
+    if (hold || (this.timeIsUp && !this.correction)) this.cards = [];
+    Object.assign(this, { correction: null, remark: "" });
+    setTimeout(() => this.link.sync(), this.inHand ? AFTER_THE_PAINT_MS : 0);
   }
 
   #putAway(assignment) {
-    this.#decided.add(assignment);
+    this.#justPutAway.add(assignment);
     this.cards = this.cards.filter((card) => card.id !== assignment);
   }
 
   #compose() {
-    const decisions = this.outbox.all().slice(0, BATCH).map(({ assignment, answer }) => ({ assignment, answer }));
-    if (!decisions.length && this.intent === "wait") return null;
+    const entries = this.outbox.all();
     const then = this.intent === "work" && this.timeIsUp ? "wait" : this.intent;
-    return { person: this.person, kind: this.kind, then, decisions, have: this.cards.map((card) => card.id) };
+    if (!entries.length && then === "wait" && !this.reopening) return null;
+    this.#justPutAway.clear();
+    this.sending = entries.slice(0, BATCH);
+    return {
+      person: this.person,
+      kind: this.kind,
+      then,
+      decisions: this.sending.map(({ assignment, act, answer }) => ({ assignment, act, answer })),
+      have: this.cards.map((card) => card.id),
+      reopen: entries.length > BATCH ? null : this.reopening,
+    };
   }
 
   #receive(sent, reply) {
-    sent.decisions.forEach(({ answer }, index) => this.#settle(answer.key, reply.results[index].refused));
-    if (this.outbox.all().length) this.link.sync();
+    this.sending.forEach((entry, index) => this.#settle(entry, reply.results[index].refused));
+    if (reply.session) this.session = { ...reply.session, deadline: Date.now() + reply.session.seconds_left * 1000 };
+    if (sent.reopen && sent.reopen === this.reopening) this.#reopened(reply.reopened);
+    const unsaved = this.outbox.all();
+    if (unsaved.length) this.link.sync();
     if (sent.then !== this.intent) return;
     if (sent.then === "stop") this.intent = "wait";
-    if (sent.then !== "work") return;
-
-    if (reply.session) this.session = { ...reply.session, deadline: Date.now() + reply.session.seconds_left * 1000 };
-    // The card in hand is never taken away: its answer is accepted even if it comes late.
-    this.cards = this.cards.filter((card, index) => index === 0 || reply.hand?.includes(card.id));
-    for (const card of (reply.cards ?? []).map((html) => new Card(html))) {
-      const known = this.#decided.has(card.id) || this.cards.some((other) => other.id === card.id);
-      if (!known) this.cards.push(card);
-    }
-    if (!this.cards.length && !reply.hand?.length) this.stop(reply.refused ?? { code: "done" });
+    if (sent.then === "work" && !unsaved.some(({ hold }) => hold)) this.#restock(reply, unsaved);
   }
 
-  #settle(key, refusal) {
-    const entry = this.outbox.get(key);
-    if (entry && refusal && CAN_BE_MENDED.includes(refusal.code)) {
+  #restock({ hand = [], cards = [], refused }, unsaved) {
+    const gone = new Set([...this.#justPutAway, ...unsaved.map(({ assignment }) => assignment)]);
+    const known = new Map([...cards.map(this.makeCard), ...this.cards].map((card) => [card.id, card]));
+    // The card in hand is never taken away: its answer is accepted even if it comes late.
+    const ids = new Set([...this.cards.slice(0, 1).map(({ id }) => id), ...hand.filter((id) => !gone.has(id))]);
+    this.cards = [...ids].map((id) => known.get(id)).filter(Boolean);
+    if (this.cards.length) return;
+    if (hand.length || gone.size) this.link.sync(); // this reply is already out of date
+    else Object.assign(this, { intent: "wait", ending: refused ?? { code: "done" } });
+  }
+
+  #reopened({ card, answer, refused }) {
+    Object.assign(this, { reopening: null, remark: refused?.detail ?? "" });
+    if (card) this.correction = Object.assign(this.makeCard(card), { answer });
+  }
+
+  #settle(entry, refusal) {
+    const first = entry.act === "answer" && !entry.answer.supersedes;
+    if (refusal && first && CAN_BE_MENDED.includes(refusal.code)) {
       // The assignment is still theirs, so its card comes again, with what they typed.
       this.drafts.put(entry.assignment, { ...entry, error: refusal.detail });
-      this.#decided.delete(entry.assignment);
-    } else if (entry && refusal) {
-      this.refused.put(key, { ...entry, error: refusal.detail });
+    } else if (refusal && entry.act !== "later") {
+      this.refused.put(entry.key, { ...entry, error: refusal.detail });
+    } else if (!refusal && first && !entry.hold && this.session) {
+      this.session.decided += 1;
     }
-    this.outbox.remove(key);
+    this.outbox.remove(entry.key);
   }
 }

@@ -2,7 +2,7 @@
 export function keyOf(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return null;
   if (event.isComposing || event.keyCode === 229) return null; // Safari ends the composition before its Enter
-  if (event.key === "?") return "?";
+  if (event.key === "?" || event.key === "/") return event.key; // some layouts have them on a digit's key
   // By position: on AZERTY the digits need Shift, and the number pad may have Num Lock off.
   const digit = event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1];
   if (digit) return digit;

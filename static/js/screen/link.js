@@ -4,7 +4,7 @@ const TIMEOUT_MS = 15_000;
 const LONGEST_WAIT_MS = 4000;
 
 export class Link {
-  trouble = null; // "offline" or "signed_out" while requests do not get through
+  trouble = null; // "offline", "signed_out" or "removed" while requests do not get through
   #busy = false;
   #again = false;
   #failures = 0;
@@ -43,7 +43,7 @@ export class Link {
         body: JSON.stringify(body),
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });
-      this.trouble = response.ok ? null : [403, 404].includes(response.status) ? "signed_out" : "offline";
+      this.trouble = response.ok ? null : ({ 403: "signed_out", 404: "removed" }[response.status] ?? "offline");
       if (response.ok) reply = await response.json();
     } catch {
       this.trouble = "offline";

@@ -1,153 +1,154 @@
-// The decision screen: which view shows, and what each key does.
+// The decision screen: what each key and each tap does.
 
+import { Card } from "./card.js";
+import { Completion } from "./completion.js";
 import { Desk } from "./desk.js";
+import { setUpDialogs, showConcern, showRecent } from "./dialogs.js";
+import { Keymap } from "./keymap.js";
 import { keyOf } from "./keys.js";
-import { showStatus } from "./status.js";
-import { Stopwatch } from "./stopwatch.js";
+import { Views } from "./views.js";
 
 const DOUBLE_TAP_MS = 220;
-const ENDINGS = {
-  done: ["All done for now", "Nothing more is waiting for you. Thank you."],
-  stopped: ["Session ended", "Your unread items have gone back to the pool."],
-  session_capped: ["This session has reached its cap"],
-};
 
 const screen = document.getElementById("screen");
 const slot = document.getElementById("card");
-const desk = new Desk(screen.dataset, render);
-const stopwatch = new Stopwatch(screen.dataset.idleSeconds);
+const desk = new Desk(screen.dataset, { changed: () => views.render(), makeCard: (html) => new Card(html) });
+const views = new Views(screen, desk, new Keymap(screen));
+const completion = new Completion();
 
-let view = "start";
-let resting = "start"; // "start" or "paused" until the person asks for work
-let card = null; // the one on the screen
-let lastDecision = {}; // its key and time, until another key follows
+let lastTap = {}; // the key that last moved on, and when, until another key follows
 let heldKey = null; // a key that has acted and is still down
 
-function render() {
-  if (card !== (desk.cards[0] ?? null)) swap();
-  const wanted = resting ?? (card ? "card" : desk.ending ? "over" : "waiting");
-  if (wanted !== view) show(wanted);
-  showStatus(desk);
-}
+const answer = () => ({ ...views.card.answer, seconds: views.stopwatch.seconds });
+const keepDraft = () => views.card && views.card === desk.inHand && desk.keepDraft(answer());
 
-function swap() {
-  card = desk.cards[0] ?? null;
-  slot.replaceChildren(card?.element ?? "");
-  const draft = card && desk.drafts.get(card.id);
-  stopwatch.seconds = draft?.answer.seconds ?? 0;
-  if (draft) Object.assign(card, { answer: draft.answer, error: draft.error ?? "" });
-  card?.focus();
-}
-
-function show(wanted) {
-  view = wanted;
-  slot.hidden = view !== "card";
-  for (const section of screen.querySelectorAll("[data-view]")) section.hidden = section.dataset.view !== view;
-  stopwatch.run(view === "card");
-  if (view === "card") card.focus();
-  if (view === "paused") screen.querySelector("[data-view=paused] button").focus();
-  if (view === "over") {
-    const [title, detail] = ENDINGS[desk.ending.code] ?? ["The session cannot go on"];
-    document.getElementById("over-detail").textContent = detail ?? desk.ending.detail;
-    Object.assign(document.getElementById("over-title"), { textContent: title }).focus();
-  }
-}
-
-const answer = () => ({ ...card.answer, seconds: stopwatch.seconds });
-const keepDraft = () => card && desk.keepDraft(answer());
-
-// The second half of a double tap would land on an item that nobody has read.
-function bounced(key, event) {
-  const again = key === lastDecision.key && event.timeStamp - lastDecision.at < DOUBLE_TAP_MS;
-  lastDecision = again ? { key, at: event.timeStamp } : {};
+// The second half of a double tap would land on an item that nobody has read, or in the rationale.
+function bounced(key, { timeStamp }) {
+  const again = key === lastTap.key && timeStamp - lastTap.at < DOUBLE_TAP_MS;
+  lastTap = again ? { key, at: timeStamp } : {};
   return again;
 }
 
-function decide(key, event) {
-  if (!card.check()) return;
-  lastDecision = { key, at: event.timeStamp };
+function decide() {
+  const { card } = views;
   document.getElementById("last").textContent = `Last: ${card.summary}`;
-  desk.decide(answer());
-  render();
+  completion.remember(card.rationale.value);
+  desk.decide("answer", answer(), { hold: card.element.dataset.kind === "first_look" });
 }
 
-function choose(option, key, event) {
-  if (bounced(key, event)) return;
-  if (card.choose(option)) decide(key, event);
+function choose(option) {
+  if (views.card.choose(option)) decide();
   else keepDraft();
 }
 
-const commands = {
-  resume() {
-    resting = null;
-    if (!card) desk.start();
-  },
-  pause() {
-    if (view === "card") resting = "paused";
-  },
-  stop() {
-    resting = null;
-    desk.stop({ code: "stopped" });
-  },
-  unsure: () => view === "card" && card.unsure.click(),
-  guideline: () => document.getElementById("guideline").showModal(),
-};
-
-function run(command) {
-  commands[command]();
-  render();
+function reopen(assignment) {
+  keepDraft();
+  desk.reopen(assignment);
+  if (views.resting) commands.resume();
 }
 
-// What a key does here, if anything.
-function actionFor(key, event) {
-  const { target } = event;
-  const typing = target === card?.rationale;
-  if (key === "Enter" && target.matches("a, button")) return null;
-  if (key === "Enter" && resting) return () => run("resume");
-  if (view === "card") {
-    if (key === "Enter") return () => bounced(key, event) || decide(key, event);
-    if (key === "Escape") return () => card.back();
-    if (typing) return null;
-    if (key === "/") return () => card.rationale.focus();
-    const option = card.optionFor(key);
-    if (option) return () => choose(option, key, event);
+// A command that needs an item on the screen; for a way out, one that has no answer yet.
+const onCard = (command) => () => views.name === "card" && command(views.card);
+const wayOut = (command) => onCard((card) => card.supersedes || command());
+
+const commands = {
+  resume() {
+    views.resting = null;
+    if (!desk.cards.length) desk.start();
+  },
+  stop() {
+    views.resting = null;
+    desk.stop({ code: "stopped" });
+  },
+  pause: onCard(() => (views.resting = "paused")),
+  back: () => reopen(desk.correction || desk.reopening ? null : "last"),
+  recent: showRecent,
+  hit: onCard((card) => card.hits.length && card.nextHit()),
+  write: onCard((card) => card.rationale.focus()),
+  unsure: onCard((card) => card.unsure.click()),
+  later: wayOut(() => (keepDraft(), desk.decide("later", {}))),
+  flag: wayOut(() => showConcern("flag")),
+  recuse: wayOut(() => showConcern("recuse")),
+  guideline: () => document.getElementById("guideline").showModal(),
+  keys: () => document.getElementById("keys").showModal(),
+};
+
+// What a key does on a card, if anything.
+function cardAction(card, key, { target, shiftKey }) {
+  const { search } = card.current;
+  if (target === search?.field && target.value) {
+    if (key === "Enter") return () => search.picked && choose(search.picked);
+    if (key === "ArrowDown" || key === "ArrowUp") return () => search.step(key === "ArrowDown" ? 1 : -1);
   }
-  const button = [...screen.querySelectorAll("footer [data-key]")].find((button) => button.dataset.key === key);
-  return button && (() => run(button.dataset.command));
+  if (key === "Enter") return () => card.enter() && decide();
+  if (key === "Escape") return () => card.back();
+  if (key === "Tab" && target === card.rationale && !shiftKey) return completion.offer(target);
+  if (key === "PageDown" || key === "PageUp") {
+    return () => card.evidence.scrollBy(0, card.evidence.clientHeight * (key === "PageDown" ? 0.85 : -0.85));
+  }
+  if (isTyping(target)) return null;
+  if (key === "/" && search) return () => search.field.focus();
+  const option = card.optionFor(key);
+  return option && (() => choose(option));
+}
+
+const isTyping = (target) => target.matches("#rationale, .typed, .filter");
+
+function actionFor(key, event) {
+  if (key === "Enter" && event.target.matches("a, button")) return null;
+  if (key === "Enter" && views.resting) return commands.resume;
+  const onTheCard = views.name === "card" && cardAction(views.card, key, event);
+  if (onTheCard || isTyping(event.target)) return onTheCard;
+  return commands[[...screen.querySelectorAll("footer [data-key]")].find(({ dataset }) => dataset.key === key)?.dataset.command];
+}
+
+function perform(action, key, event) {
+  const [card, typing] = [views.card, isTyping(document.activeElement)];
+  action();
+  views.render();
+  if (views.card !== card || (!typing && isTyping(document.activeElement) && key !== "pointer")) lastTap = { key, at: event.timeStamp };
 }
 
 document.addEventListener("keydown", (event) => {
   const key = keyOf(event);
-  if (!key || screen.querySelector("dialog[open]")) return;
+  if (!key || event.target.closest("dialog") || screen.querySelector("dialog[open]")) return;
   const action = actionFor(key, event);
-  if (event.repeat) return (action || key === heldKey) && event.preventDefault();
-  heldKey = action ? key : null;
+  if (event.repeat && /^(Page|Arrow)/.test(key)) heldKey = null;
+  else if (event.repeat) return (action || key === heldKey) && event.preventDefault();
+  else heldKey = action ? key : null;
+  if (bounced(key, event)) return event.preventDefault();
   if (!action) return;
   event.preventDefault();
-  action();
+  perform(action, key, event);
 });
 
 screen.addEventListener("click", (event) => {
-  const command = event.target.closest("[data-command]")?.dataset.command;
-  if (command) {
-    if (view === "card") card.focus(); // or the next Enter would press this button again
-    return run(command);
-  }
+  const command = commands[event.target.closest("[data-command]")?.dataset.command];
+  if (command && views.name === "card") views.card.evidence.focus(); // or the next Enter would press this button again
   // The arrow keys also "click", but on the input itself, and must not decide.
-  const option = event.target.closest(".option")?.control;
-  if (option && option !== event.target) {
-    event.preventDefault();
-    choose(option, "pointer", event);
-  }
+  const option = slot.contains(event.target) && event.target.closest(".option")?.control;
+  const action = command ?? (option && option !== event.target && (() => choose(option)));
+  if (!action) return;
+  event.preventDefault();
+  if (!bounced("pointer", event)) perform(action, "pointer", event);
 });
 slot.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (!bounced("pointer", event)) decide("pointer", event);
+  if (!bounced("pointer", event)) perform(() => views.card.check() && decide(), "pointer", event);
 });
-slot.addEventListener("input", keepDraft);
+slot.addEventListener("input", ({ target }) => {
+  if (target === views.card.rationale) completion.show(target);
+  keepDraft();
+});
 addEventListener("pagehide", keepDraft);
 addEventListener("beforeunload", (event) => desk.outbox.fragile && event.preventDefault());
+setUpDialogs({
+  reopen: (assignment) => (reopen(assignment), views.render()),
+  // Cards of the same group may be among those already here.
+  flag: (concern) => (desk.decide("flag", concern, { hold: concern.reason === "recused_group" }), views.render()),
+});
 
-setInterval(render, 5000);
+setInterval(() => views.render(), 5000);
 desk.link.sync(); // whatever an earlier visit left unsaved
-render();
+views.render();
+completion.load("rationales/");

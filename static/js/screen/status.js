@@ -8,31 +8,39 @@ function write(id, text) {
 }
 
 export function showStatus(desk) {
-  const unsaved = desk.outbox.all().length;
+  const entries = desk.outbox.all();
+  const unsaved = entries.length;
   const { trouble } = desk.link;
   const stuck = `${unsaved} unsaved${trouble === "offline" ? ", retrying" : ""}`;
   write("saved", unsaved ? (trouble ? stuck : "Saving…") : trouble === "offline" ? "No connection" : "✓ All saved");
+  byId("saved").role = trouble ? "alert" : null; // a screen reader need not hear of every save
   byId("saved").className = trouble ? "stuck" : unsaved ? "pending" : "";
   byId("signed-out").hidden = trouble !== "signed_out";
+  byId("removed").hidden = trouble !== "removed";
+  byId("correcting").hidden = !desk.correction;
+  byId("remark").hidden = !desk.remark;
+  write("remark", desk.remark);
   showRefused(desk);
 
   if (!desk.session) return;
   const left = Math.max(0, desk.session.deadline - Date.now()) / 1000;
-  write("decided", `${desk.session.decided + unsaved} decided`);
+  const uncounted = entries.filter(({ act, answer, hold }) => act === "answer" && !answer.supersedes && !hold);
+  write("decided", `${desk.session.decided + uncounted.length} decided`);
   write("time-left", left ? `${Math.ceil(left / 60)} min left` : desk.cards.length ? "Last item" : "Time is up");
   Object.assign(byId("time-used"), { hidden: false, value: 1 - left / desk.session.seconds });
 }
 
 function showRefused(desk) {
-  for (const { answer, summary, error } of desk.refused.all()) {
-    if (byId(answer.key)) continue;
-    const notice = Object.assign(document.createElement("p"), { id: answer.key, className: "callout" });
+  for (const { key, act, answer, summary, error } of desk.refused.all()) {
+    if (byId(key)) continue;
+    const notice = Object.assign(document.createElement("p"), { id: key, className: "callout" });
     const dismiss = Object.assign(document.createElement("button"), { className: "link", textContent: "Dismiss" });
     dismiss.onclick = () => {
-      desk.refused.remove(answer.key);
+      desk.refused.remove(key);
       notice.remove();
     };
-    notice.append(`Not stored: ${summary}, “${answer.rationale}”. ${error} `, dismiss);
+    const what = act === "answer" ? `${summary}, “${answer.rationale}”` : `your flag, “${answer.note}”`;
+    notice.append(`Not stored: ${what}. ${error} `, dismiss);
     byId("notices").append(notice);
   }
 }

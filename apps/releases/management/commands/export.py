@@ -5,8 +5,7 @@ from django.core.management import CommandError, CommandParser
 
 from apps.core.commands import DatabaseCommand
 from apps.projects.models import Project
-from apps.releases.actions import CONTENT_TYPES, export
-from apps.releases.tables import TABLES
+from apps.releases.actions import CONTENT_TYPES, TABLES, export
 
 
 class Command(DatabaseCommand):

@@ -21,7 +21,11 @@ class Command(DatabaseCommand):
         for round in project.rounds.all():
             unused -= round.size
             self.stdout.write(f"Opened round {round.slug}: {round.size:,} items{', sealed' * round.sealed}.")
+            if round.sealed and round.held_back:
+                self.tell(f"Round {round.slug} does not represent {round.held_back:,} items tied to another round's.")
         if unused:
             self.tell(f"{unused:,} items are in no round: they were not drawn, or the seal holds them back.")
+        if project.fields.filter(audience="adjudicator").exists() and not project.rounds.exclude(recheck=0).exists():
+            self.tell("Adjudicators see more than readers, but only of conflicts. `recheck` finds shared mistakes.")
         for gap in gaps(project):
             self.tell(gap)

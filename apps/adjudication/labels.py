@@ -1,0 +1,126 @@
+"""From reads and rulings to labels of record. Every function here needs the task's lock."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+
+from apps.adjudication.models import LabelOfRecord, Ruling
+from apps.adjudication.queries import standing
+from apps.adjudication.tally import Method, Outcome, still_open, tally, topic, votes
+from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.questions import Question
+from apps.projects.models import Member
+from apps.reads import visibility
+from apps.reads.models import Read
+from apps.reads.queries import reads_of
+from apps.tasks.models import Assignment, Kind, Round, State, Task
+from apps.tasks.queries import has_read, not_recused
+from apps.tasks.slots import move_on, withdraw
+
+
+def settle(task: Task, guideline: GuidelineVersion) -> None:
+    """Once a task has its reads, resolve what they agree on and queue the rest. Again after a correction."""
+    round, reads = task.round, reads_of(task)
+    if len(reads) < round.reads:
+        return
+    if task.fully_read_at:
+        withdraw(task, rulings_too=True)
+    outcomes = tally(guideline.questions, reads, round.votes_needed)
+    _record(task, guideline, outcomes, reads)
+    differing = still_open(guideline.questions, outcomes)
+    if differing and round.settle == Round.Settle.THIRD_READ and len(reads) == round.reads and _has_a_third(task):
+        move_on(task, Task.State.READING, reads=len(reads) + 1, slots=1)
+    elif differing:
+        # Someone who is to decide blind must not be able to guess the labels from the conflicts around it.
+        together = 0 if round.settle == Round.Settle.BLIND_FIRST else topic(differing[0], reads)
+        move_on(task, Task.State.CONFLICT, reads=len(reads), slots=round.panel, topic=together)
+    elif _drawn_for_recheck(task) and all(outcome.method != Method.MAJORITY for outcome in outcomes.values()):
+        move_on(task, Task.State.RECHECK, reads=len(reads), slots=1)
+    else:
+        move_on(task, Task.State.RESOLVED, reads=len(reads))
+
+
+def cite_instead(replaced: Read, read: Read) -> None:
+    """A correction that changed no answer leaves each label, and any ruling, standing."""
+    latest = {label.question: label for label in read.task.labels.filter(pass_number=read.pass_number).order_by("pk")}
+    for label in latest.values():
+        label.pk, label.created_at = None, read.created_at
+        label.reads = [read.pk if cited == replaced.pk else cited for cited in label.reads]
+    LabelOfRecord.objects.bulk_create(latest.values())
+
+
+def _has_a_third(task: Task) -> bool:
+    this = Task.objects.filter(pk=task.pk)
+    return any(
+        this.filter(~has_read(reader), not_recused(reader), visibility.unexposed(reader)).exists()
+        for reader in Member.objects.filter(project=task.round.project_id, reader=True)
+    )
+
+
+def _drawn_for_recheck(task: Task) -> bool:
+    """A lot that is fixed by the round's seed, so a correction cannot draw again."""
+    lot = sha256(f"{task.round.seed}:recheck:{task.position}".encode()).digest()[:6]
+    return int.from_bytes(lot) < task.round.recheck * 2**48
+
+
+def conclude(latest: Ruling, guideline: GuidelineVersion, asked: Sequence[Question], reads: Sequence[Read]) -> None:
+    """Resolve the ruling's task, if it was the last that the task needed."""
+    task = latest.task
+    rulings = list(standing(Ruling.objects.filter(task=task, kind=latest.kind)).order_by("pk"))
+    if latest.kind == Kind.CONSENSUS:
+        if still_open(asked, tally(asked, rulings, len(rulings))):
+            # A different answer is a new proposal, which the others have yet to confirm.
+            countered = [ruling.assignment_id for ruling in rulings if ruling != latest]
+            Assignment.objects.filter(pk__in=countered).update(state=State.SPARE)
+            return
+        wanted = len(reads)
+    else:
+        wanted = task.round.panel if latest.kind == Kind.RULING else 1
+    if len(rulings) < wanted:
+        return
+    ruled = {
+        key: Outcome(label, method if method == Method.NOT_ASKED else _by_ruling(label))
+        for key, (label, method) in tally(asked, rulings, wanted // 2 + 1).items()
+    }
+    if latest.kind == Kind.RECHECK:  # what it upholds stays the readers' label
+        agreed = tally(guideline.questions, reads, task.round.votes_needed)
+        upheld = {q.key: agreed[q.key] for q in asked if not _overturns(q, latest, reads, agreed[q.key])}
+        _record(task, guideline, upheld, reads)
+        ruled = {key: outcome for key, outcome in ruled.items() if key not in upheld}
+    _record(task, guideline, ruled, reads, rulings)
+    withdraw(task, rulings_too=False)
+    move_on(task, Task.State.RESOLVED, reads=len(reads))
+
+
+def _by_ruling(label: object) -> Method:
+    """A panel without a majority has found no single right answer either."""
+    return Method.UNRESOLVED if label is None else Method.ADJUDICATED
+
+
+def _overturns(question: Question, recheck: Ruling, reads: Sequence[Read], agreed: Outcome) -> bool:
+    if agreed.method == Method.NOT_ASKED:
+        return question.key in recheck.answers
+    return bool(still_open([question], tally([question], [*reads, recheck], len(reads) + 1)))
+
+
+def _record(
+    task: Task,
+    guideline: GuidelineVersion,
+    outcomes: dict[str, Outcome],
+    reads: Sequence[Read],
+    rulings: Sequence[Ruling] = (),
+) -> None:
+    LabelOfRecord.objects.bulk_create(
+        LabelOfRecord(
+            task_id=task.pk,
+            pass_number=task.pass_number,
+            question=question.key,
+            label=outcomes[question.key].label,
+            method=outcomes[question.key].method,
+            votes=votes(question, reads),
+            reads=[read.pk for read in reads],
+            rulings=[ruling.pk for ruling in rulings],
+            guideline_id=guideline.pk,
+        )
+        for question in guideline.questions
+        if question.key in outcomes
+    )

@@ -1,0 +1,69 @@
+from functools import cached_property
+from string import ascii_lowercase
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from apps.core.shapes import Name, Shape, Text
+from apps.guidelines.questions.base import BaseQuestion, as_key
+from doubleread.tables import fold
+
+MAX_LABELS = 1000
+SCREEN_KEYS = "0efghlnpqruwxz"  # kept for the screen's own commands
+HOTKEYS = [key for key in f"123456789{ascii_lowercase}" if key not in SCREEN_KEYS]
+
+
+class Label(Shape):
+    key: Name
+    name: Text = ""
+    definition: Text = ""
+    hotkey: Text = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, label: Any) -> Any:
+        """A label may be given as its key alone, and a key or hotkey as a whole number."""
+        fields = label if isinstance(label, dict) else {"key": label}
+        return {name: as_key(value) for name, value in fields.items()}
+
+    @field_validator("hotkey")
+    @classmethod
+    def _usable(cls, hotkey: str) -> str:
+        if hotkey and hotkey.lower() not in HOTKEYS:
+            raise ValueError(f"{hotkey!r} cannot be a label's key; choose one of {' '.join(HOTKEYS)}")
+        return hotkey.lower()
+
+
+class Labelled(BaseQuestion):
+    """A question whose answers are made of labels."""
+
+    labels: Annotated[list[Label], Field(min_length=2, max_length=MAX_LABELS)]
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        chosen = [label.hotkey for label in self.labels if label.hotkey]
+        refuse_repeats("label", [label.key for label in self.labels])
+        refuse_repeats("hotkey", chosen)
+        free = (key for key in HOTKEYS if key not in chosen)
+        for label in self.labels:
+            label.name = label.name or label.key
+            label.hotkey = label.hotkey or next(free, "")
+        return self
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        return {label.key: label.name for label in self.labels}
+
+    def label_key(self, value: Any) -> str:
+        key = as_key(value)
+        if not isinstance(key, str) or key not in self.names:
+            raise ValueError(f"choose from {', '.join(self.names)}")
+        return key
+
+
+def refuse_repeats(what: str, values: list[str]) -> None:
+    seen = set()
+    for value in values:
+        if fold(value) in seen:
+            raise ValueError(f"the {what} {value!r} is there twice")
+        seen.add(fold(value))

@@ -1,0 +1,60 @@
+from collections.abc import Sequence
+from decimal import Decimal
+from statistics import median
+from typing import Any, Literal, Self
+
+from pydantic import NonNegativeFloat, model_validator
+
+from apps.core.shapes import Text
+from apps.guidelines.questions.base import BaseQuestion
+
+LARGEST = 1e15  # beyond it, a browser cannot hold every whole number
+
+
+def _exact(number: float) -> Decimal:
+    """As it was typed: in floating point, 1.1 - 1.0 is more than 0.1."""
+    return Decimal(str(number))
+
+
+def _plain(number: float) -> float:
+    return int(number) if number == int(number) else number
+
+
+class Number(BaseQuestion):
+    """Answers conflict when they lie further apart than the tolerance. Their median is the label of record."""
+
+    template = "guidelines/questions/number.html"
+
+    type: Literal["number"]
+    min: float = -LARGEST
+    max: float = LARGEST
+    tolerance: NonNegativeFloat = 0
+    unit: Text = ""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if not -LARGEST <= self.min <= self.max <= LARGEST:
+            raise ValueError(f"min must not be above max, and both must lie within ±{LARGEST:g}")
+        return self
+
+    @property
+    def range(self) -> str:
+        low, high = (
+            f"from {_plain(self.min)}" * (self.min > -LARGEST),
+            f"up to {_plain(self.max)}" * (self.max < LARGEST),
+        )
+        return f"a number {low} {high}".replace("  ", " ").strip()
+
+    def clean(self, value: Any) -> float:
+        if type(value) not in (int, float) or not self.min <= value <= self.max:
+            raise ValueError(f"give {self.range}")
+        return _plain(value)
+
+    def display(self, value: Any) -> str:
+        return f"{value} {self.unit}".strip()
+
+    def joins(self, first: Any, other: Any) -> bool:
+        return 0 <= _exact(other) - _exact(first) <= _exact(self.tolerance)
+
+    def merge(self, agreeing: Sequence[Any]) -> float:
+        return _plain(float(median(map(_exact, agreeing))))

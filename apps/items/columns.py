@@ -1,0 +1,69 @@
+from typing import Annotated, Self
+
+from pydantic import Field as Rule
+from pydantic import model_validator
+
+from apps.core.shapes import Name, Shape
+from apps.items.models import Field
+
+
+class Passage(Shape):
+    """Two columns that locate a passage in a field: offsets in characters, from 0, with the end left out."""
+
+    field: Name
+    start: Name
+    end: Name
+
+
+class Columns(Shape):
+    """What each column of an items file is for."""
+
+    id: Name = "item_id"
+    reader: list[Name] = Rule(min_length=1)
+    adjudicator: list[Name] = []
+    group: Name | None = None
+    encoding: Name | None = None
+
+    markdown: list[Name] = []
+    table: list[Name] = []
+    side_by_side: Annotated[list[Name], Rule(min_length=2, max_length=2)] | None = None
+    passage: Passage | None = None
+    search: list[Name] = Rule([], max_length=200)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        shown = self.reader + self.adjudicator
+        for name in shown:
+            if [other.lower() for other in shown].count(name.lower()) > 1:
+                raise ValueError(f"{name!r} is named twice; adjudicators see the readers' fields already")
+        located = [self.passage.field] if self.passage else []
+        for name in (*self.markdown, *self.table, *(self.side_by_side or []), *located):
+            if name not in shown:
+                raise ValueError(f"{name!r} is not shown to anyone; name it in reader or adjudicator too")
+        for name in self.table:
+            if name in (*self.markdown, *(self.side_by_side or []), *located):
+                raise ValueError(f"{name!r} is in the table, so it cannot also be shown another way")
+        if set(located) & set(self.markdown):
+            raise ValueError("a passage needs a field of plain text; use search for Markdown")
+        if self.side_by_side and len({name in self.reader for name in self.side_by_side}) > 1:
+            raise ValueError("fields side by side must be for the same people")
+        return self
+
+    @property
+    def named(self) -> list[str | None]:
+        offsets = [self.passage.start, self.passage.end] if self.passage else []
+        return [*self.reader, *self.adjudicator, self.id, self.group, *offsets]
+
+    def fields(self) -> list[Field]:
+        displays = dict.fromkeys(self.markdown, Field.Display.MARKDOWN) | dict.fromkeys(self.table, Field.Display.TABLE)
+        return [
+            Field(
+                name=name,
+                audience=Field.Audience.READER if name in self.reader else Field.Audience.ADJUDICATOR,
+                display=displays.get(name, Field.Display.TEXT),
+                paired=name in (self.side_by_side or []),
+                offsets=[self.passage.start, self.passage.end] if self.passage and self.passage.field == name else [],
+                search=self.search,
+            )
+            for name in self.reader + self.adjudicator
+        ]

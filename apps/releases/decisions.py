@@ -1,0 +1,46 @@
+"""The `reads` and `rulings` exports."""
+
+from collections.abc import Iterator
+
+from apps.adjudication.models import Ruling
+from apps.projects.models import Member
+from apps.reads.models import Read
+from apps.reads.visibility import Sight
+from apps.releases.pages import Row, Table, Texts, pages, version_numbers
+from apps.tasks.models import State
+from apps.tasks.slots import COUNTED
+
+
+def reads(sight: Sight, history: bool) -> Table:
+    return _decisions(sight, history, Read, "reader", [])
+
+
+def rulings(sight: Sight, history: bool) -> Table:
+    return _decisions(sight, history, Ruling, "adjudicator", ["cause"])
+
+
+def _decisions(sight: Sight, history: bool, model: type[Read | Ruling], person: str, extra: list[str]) -> Table:
+    names = ["item_id", "round", person, "question", "label", "rationale", "guideline_version", "assisted"]
+    stamp = ["seconds", "created_at", "unsure", "kind", "channel", "session", "status", "id", "supersedes", *extra]
+
+    def rows() -> Iterator[Row]:
+        emails = dict(Member.objects.filter(project=sight.project_id).values_list("pk", "user__email"))
+        numbers = version_numbers(sight)
+        for tasks in pages(sight, sight.tasks()):
+            page = model.objects.filter(task__in=tasks, created_at__lte=sight.until).order_by("task", "pk")
+            columns = ["task", "member", "answers", "text__rationale", "guideline", *stamp]
+            found = list(page.values_list(*columns, named=True))
+            texts = Texts(answer for decision in found for answer in decision.answers.values())
+            past = {decision.supersedes for decision in found}
+            if model is Ruling:  # first looks, countered proposals, and rulings on reads that have changed since
+                past.update(page.exclude(assignment__state=State.DONE).values_list("pk", flat=True))
+            for decision in found:
+                task = tasks[decision.task]
+                current = decision.status in COUNTED and decision.id not in past and not task.excluded_because
+                if current or history:
+                    who = (task.item_id, task.round, emails[decision.member])
+                    how = (decision.text__rationale, numbers[decision.guideline], False, *decision[5:], current)
+                    for question, answer in decision.answers.items():
+                        yield (*who, question, texts.reveal(question, answer), *how)
+
+    return [*names, *stamp, "current"], rows()

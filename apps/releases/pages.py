@@ -1,0 +1,56 @@
+"""Reading a project a page of tasks at a time, so that an export's memory stays flat and it holds no lock."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from django.db.models import Max, Min, QuerySet
+
+from apps.guidelines.models import GuidelineVersion
+from apps.reads.models import FreeText, is_text
+from apps.reads.visibility import Sight
+from apps.tasks.models import Task
+
+PAGE = 2000
+
+Row = tuple[Any, ...]
+Table = tuple[list[str], Iterator[Row]]
+
+
+class TaskRow(NamedTuple):
+    id: int
+    item_id: str
+    round: str
+    stratum: str
+    probability: float
+    excluded_because: str | None
+    content: dict[str, Any] | None = None
+
+
+def pages(sight: Sight, tasks: QuerySet[Task], *, content: bool = False) -> Iterator[dict[int, TaskRow]]:
+    columns = ["pk", "item__external_id", "stratum", "probability", "exclusion__reason", *["item__content"] * content]
+    for round in sight.rounds:
+        # A round's tasks are stored together. Ranges of ids need no sorting, whichever index the database picks.
+        first = round.tasks.aggregate(first=Min("pk"))["first"]
+        last = round.tasks.aggregate(last=Max("pk"))["last"]
+        for start in range(first, last + 1, PAGE):
+            page = tasks.filter(pk__gte=start, pk__lt=start + PAGE).order_by("pk").values_list("round", *columns)
+            if rows := [row[1:] for row in page if row[0] == round.pk]:
+                yield {
+                    pk: TaskRow(pk, item, round.slug, round.strata[stratum]["name"], *rest)
+                    for pk, item, stratum, *rest in rows
+                }
+
+
+def version_numbers(sight: Sight) -> dict[int, int]:
+    return dict(GuidelineVersion.objects.filter(project=sight.project_id).values_list("pk", "number"))
+
+
+class Texts:
+    """The words behind the text answers among some stored answers."""
+
+    def __init__(self, answers: Iterable[Any]) -> None:
+        ids = {answer["text"] for answer in answers if is_text(answer)}
+        self._texts = FreeText.objects.only("answers").in_bulk(ids)
+
+    def reveal(self, question: str, answer: Any) -> Any:
+        return self._texts[answer["text"]].answers.get(question, "") if is_text(answer) else answer

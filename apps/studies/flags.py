@@ -1,0 +1,95 @@
+"""What readers and adjudicators have flagged: the coordinator's page and its API."""
+
+from typing import Annotated, Any
+
+from django.db.models import F
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+from drf_spectacular.utils import extend_schema
+from pydantic import StrictBool, StringConstraints
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.accounts.queries import caller
+from apps.core.api import Error
+from apps.core.db import write
+from apps.core.errors import Invalid
+from apps.core.shapes import Shape, Text, parse
+from apps.items.queries import shown_fields
+from apps.metrics.jobs import refresh_soon
+from apps.projects.models import Member
+from apps.projects.queries import membership
+from apps.reads import visibility
+from apps.reads.actions import MAX_RATIONALE
+from apps.studies.views import project_page
+from apps.tasks.flags import RECUSALS, decide_flag
+
+SHOWN = 200
+
+
+class Verdict(Shape):
+    exclude: StrictBool
+    reason: Annotated[Text, StringConstraints(max_length=MAX_RATIONALE)] = ""
+
+
+def _listed(member: Member) -> list[dict[str, Any]]:
+    """Open flags first. Closing them brings up any beyond the first `SHOWN`."""
+    flags = visibility.flags(member)
+    fields = shown_fields(member.project_id, adjudicator=False)
+    flags = flags.select_related("assignment__task__item", "assignment__task__exclusion", "assignment__member__user")
+    shown = list(flags.order_by(F("closed_at").desc(nulls_first=True), "pk")[:SHOWN])
+    in_full = visibility.open_flags(member, shown)
+    return [
+        {
+            "id": flag.pk,
+            "open": flag.closed_at is None,
+            "reason": flag.reason,
+            "title": flag.get_reason_display(),
+            "recusal": flag.reason in RECUSALS,
+            "item_id": task.item.external_id if in_full else None,
+            "fields": {field.name: task.item.content.get(field.name) for field in fields},
+            "raised_by": flag.assignment.member.user.email if in_full else None,
+            "note": flag.note if in_full else None,
+            "excluded_because": task.exclusion.reason if hasattr(task, "exclusion") else None,
+        }
+        for flag in shown
+        for task in [flag.assignment.task]
+    ]
+
+
+def _decide(member: Member, flag_id: int, verdict: Verdict) -> None:
+    flag = get_object_or_404(visibility.flags(member), pk=flag_id)
+    if verdict.exclude and not verdict.reason:
+        raise Invalid("invalid", "reason: say why the item is excluded.")
+    with write():
+        decide_flag(member, flag, exclude_because=verdict.reason if verdict.exclude else None)
+        refresh_soon(member.project_id)
+
+
+def flags_page(request: HttpRequest, slug: str) -> HttpResponse:
+    member = membership(caller(request), slug)
+    return project_page(request, member, "flags", flags=_listed(member))
+
+
+@require_POST
+def decide_page(request: HttpRequest, slug: str, flag_id: int) -> HttpResponse:
+    verdict = parse(Verdict, {"exclude": "exclude" in request.POST, "reason": request.POST.get("reason", "")})
+    _decide(membership(caller(request), slug), flag_id, verdict)
+    return redirect("flags", slug)
+
+
+@extend_schema(operation_id="projects_flags_list", responses={200: {"type": "array", "items": {}}})
+@api_view(["GET"])
+def flags_call(request: Request, slug: str) -> Response:
+    """Flags and recusals, open ones first."""
+    return Response(_listed(membership(caller(request), slug)))
+
+
+@extend_schema(request=Verdict, responses={204: None, 400: Error})
+@api_view(["POST"])
+def decide_call(request: Request, slug: str, flag_id: int) -> Response:
+    """Exclude the flagged item, with a reason, or put it back."""
+    _decide(membership(caller(request), slug), flag_id, parse(Verdict, request.body))
+    return Response(status=204)

@@ -1,0 +1,68 @@
+"""An offer as the HTML that the screen swaps in."""
+
+from functools import lru_cache
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from apps.adjudication.actions import NEEDS_A_CAUSE
+from apps.adjudication.models import Ruling
+from apps.adjudication.tally import contested
+from apps.guidelines.questions import QUESTIONS, Question
+from apps.items.models import Field
+from apps.reads.actions import MAX_RATIONALE
+from apps.reads.models import Cause, Decision, Read
+from apps.tasks.models import Kind
+from apps.workflow.offers import Offer
+
+LONG_LIST = 10  # labels from which a question gets a search box
+
+
+@lru_cache(maxsize=128)
+def _form(questions_json: str, asked: tuple[str, ...], kind: str, rationale: str) -> str:
+    """The same for nearly every card of a project, and slower to render than all the rest."""
+    context = {
+        "questions": [question for question in QUESTIONS.validate_json(questions_json) if question.key in asked],
+        "ruling": kind != Kind.READ,
+        "causes": Cause if kind in NEEDS_A_CAUSE else None,
+        "rationale": rationale,
+        "max_rationale": MAX_RATIONALE,
+        "long_list": LONG_LIST,
+    }
+    return render_to_string("workflow/form.html", context)
+
+
+def in_words(decision: Decision, questions: list[Question]) -> list[tuple[Question, str]]:
+    blank, values = "Cannot assess" if isinstance(decision, Read) else "No single right answer", decision.values
+    return [(q, blank if values[q.key] is None else q.display(values[q.key])) for q in questions if q.key in values]
+
+
+def card(offer: Offer) -> str:
+    asked = tuple(question.key for question in offer.questions)
+    context: dict[str, Any] = {
+        "offer": offer,
+        "form": _form(offer.guideline.questions_json, asked, offer.kind, offer.rationale),
+        "evidence": offer.blocks(Field.Audience.READER),
+    }
+    if offer.kind != Kind.READ:
+        shown = [question for question in offer.guideline.questions if question.key in asked or not question.compared]
+        context |= {
+            "privileged": offer.blocks(Field.Audience.ADJUDICATOR),
+            "reads": [(read, in_words(read, shown)) for read in offer.reads],
+            "earlier": [(ruling, in_words(ruling, shown)) for ruling in offer.earlier],
+            "between": contested(offer.questions[0], offer.reads) if offer.questions else [],
+        }
+    return render_to_string("workflow/card.html", context)
+
+
+def as_correction(decision: Read | Ruling) -> dict[str, Any]:
+    """A decision as the answer that would replace it."""
+    blank = [key for key, value in decision.values.items() if value is None and isinstance(decision, Read)]
+    return {
+        "answers": {key: value for key, value in decision.values.items() if key not in blank},
+        "abstain": blank,
+        "rationale": decision.text.rationale,
+        "unsure": decision.unsure,
+        "cause": getattr(decision, "cause", None) or None,
+        "supersedes": decision.pk,
+    }

@@ -1,0 +1,88 @@
+"""All that one assignment shows, and nothing else: the evidence boundary, for the screen and the API alike."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from apps.adjudication.actions import questions_to_rule_on
+from apps.adjudication.models import Ruling
+from apps.adjudication.queries import standing
+from apps.core.prepared import prepared
+from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.questions import Question
+from apps.items.evidence import Block, blocks
+from apps.items.models import Field
+from apps.items.queries import shown_fields
+from apps.projects.models import Member
+from apps.reads import visibility
+from apps.reads.models import Read
+from apps.tasks.models import Assignment, Kind
+from apps.tasks.queries import QUEUE_OF, Queue
+
+
+@dataclass
+class Offer:
+    assignment: UUID
+    kind: str  # every kind of read is "read", so that a tie-break looks like any other
+    guideline: GuidelineVersion
+    rationale: str
+    questions: list[Question]
+    _fields: list[Field]
+    _content: dict[str, Any]
+    reads: list[Read] = field(default_factory=list)
+    earlier: list[Ruling] = field(default_factory=list)  # their own first look, or a colleague's proposal
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {shown.name: self._content.get(shown.name) for shown in self._fields}
+
+    def blocks(self, audience: Field.Audience) -> list[Block]:
+        return blocks((shown for shown in self._fields if shown.audience == audience), self._content)
+
+
+@prepared
+def _with_item(assignment_id: UUID) -> QuerySet[Assignment]:
+    return (
+        Assignment.objects.filter(pk=assignment_id, guideline__isnull=False)
+        .select_related("task__item", "task__round", "guideline")
+        .only(
+            *("kind", "pass_number", "task__item__content", "task__round__rationale", "task__round__votes_needed"),
+            *("guideline__number", "guideline__questions_json"),
+        )
+    )
+
+
+def offers(member: Member, ids: list[UUID]) -> list[Offer]:
+    """For assignments of one queue that have been sent to this person."""
+    assignments = [assignment for pk in ids for assignment in _with_item(pk)]
+    if not assignments:
+        return []
+    queue = QUEUE_OF[assignments[0].kind]
+    fields = shown_fields(member.project_id, adjudicator=queue == Queue.ADJUDICATION)
+    reads = {} if queue == Queue.READ else visibility.reads_to_rule_on(member, assignments)
+    found = []
+    for assignment in assignments:
+        task, guideline = assignment.task, assignment.guideline
+        assert guideline
+        offer = Offer(
+            assignment.pk, Kind.READ, guideline, task.round.rationale, guideline.questions, fields, task.item.content
+        )
+        if queue != Queue.READ:
+            offer.kind = assignment.kind
+            offer.questions = questions_to_rule_on(assignment, guideline, reads[task.pk])
+            if assignment.kind != Kind.FIRST_LOOK:
+                offer.reads, offer.earlier = reads[task.pk], _earlier(member, assignment)
+        found.append(offer)
+    return found
+
+
+def _earlier(member: Member, assignment: Assignment) -> list[Ruling]:
+    """Never another adjudicator's ruling: a panel's members decide apart."""
+    rulings = Ruling.objects.filter(task=assignment.task, pass_number=assignment.pass_number).select_related("text")
+    if assignment.kind == Kind.CONSENSUS:
+        rulings = standing(rulings.filter(kind=Kind.CONSENSUS))
+    else:
+        rulings = rulings.filter(kind=Kind.FIRST_LOOK, member=member)
+    return list(rulings.order_by("-pk")[:1])

@@ -1,0 +1,101 @@
+"""The one call through which the screen saves decisions and fetches what comes next."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+from pydantic import Field
+
+from apps.accounts.queries import caller
+from apps.core.errors import Forbidden, Refusal
+from apps.core.shapes import Shape, parse
+from apps.projects.models import Member
+from apps.projects.queries import membership
+from apps.reads.actions import Answer
+from apps.reads.models import Channel
+from apps.scheduling.models import Session
+from apps.tasks.queries import Queue
+from apps.workflow import going_back, work
+from apps.workflow.cards import as_correction, card
+
+PREFETCH = 5
+
+Part = TypeVar("Part")
+
+
+class Decided(Shape):
+    assignment: UUID
+    act: Literal["answer", "later", "flag"] = "answer"
+    answer: dict[str, Any]  # checked apart, so that one bad decision does not hold up the others
+
+
+class Sync(Shape):
+    person: UUID
+    kind: Queue
+    then: Literal["work", "wait", "stop"]
+    decisions: Annotated[list[Decided], Field(max_length=100)]
+    have: Annotated[list[UUID], Field(max_length=100)]
+    reopen: UUID | Literal["last"] | None = None
+
+
+@login_not_required  # a redirect to the sign-in page would look like success
+@require_POST
+def sync(request: HttpRequest, slug: str) -> HttpResponse:
+    wanted = parse(Sync, request.body)
+    if not request.user.is_authenticated or caller(request).public_id != wanted.person:
+        raise Forbidden("signed_out", "Sign in again to go on. Nothing is lost.")
+    member = membership(caller(request), slug)
+    reply: dict[str, Any] = {"results": [_or_refusal(_save, member, decided) for decided in wanted.decisions]}
+    if wanted.reopen:
+        reply["reopened"] = _or_refusal(_reopen, member, wanted)
+    if wanted.then == "stop":
+        work.stop(member)
+    elif wanted.then == "work":
+        reply |= _or_refusal(_more, member, wanted)
+    return JsonResponse(reply)
+
+
+def _or_refusal(step: Callable[[Member, Part], dict[str, Any]], member: Member, part: Part) -> dict[str, Any]:
+    try:
+        return step(member, part)
+    except Refusal as refusal:
+        return {"refused": refusal.as_json()}
+
+
+def _save(member: Member, decided: Decided) -> dict[str, Any]:
+    if decided.act == "answer":
+        return {
+            "id": work.answer(member, decided.assignment, parse(Answer, decided.answer), Channel.BROWSER).decision.pk
+        }
+    if decided.act == "flag":
+        work.flag(member, decided.assignment, parse(work.Concern, decided.answer))
+    else:
+        work.put_off(member, decided.assignment)
+    return {}
+
+
+def _reopen(member: Member, wanted: Sync) -> dict[str, Any]:
+    offer, decision = going_back.reopen(member, wanted.kind, wanted.reopen if isinstance(wanted.reopen, UUID) else None)
+    return {"card": card(offer), "answer": as_correction(decision)}
+
+
+def _more(member: Member, wanted: Sync) -> dict[str, Any]:
+    taken = work.take(member, wanted.kind, PREFETCH, have=wanted.have)
+    return {"hand": taken.assignments, "cards": [card(offer) for offer in taken.offers], **_figures(taken.session)}
+
+
+def _figures(session: Session | None) -> dict[str, Any]:
+    if session is None:
+        return {}
+    length, left = session.deadline - session.started_at, session.deadline - timezone.now()
+    return {
+        "session": {
+            "decided": session.decisions,
+            "seconds": length.total_seconds(),
+            "seconds_left": left.total_seconds(),
+        }
+    }

@@ -1,0 +1,64 @@
+// Keeps the page in step with the desk: which view shows, and which card.
+
+import { showStatus } from "./status.js";
+import { Stopwatch } from "./stopwatch.js";
+
+const ENDINGS = {
+  done: ["All done for now", "Nothing more is waiting for you. Thank you."],
+  stopped: ["Session ended", "Your unread items have gone back to the pool."],
+  session_capped: ["Time for a rest"],
+};
+const byId = (id) => document.getElementById(id);
+
+export class Views {
+  name = "start";
+  resting = "start"; // "start" or "paused" until the person asks for work
+  card = null; // the one on the screen
+  #shown = 0;
+
+  constructor(screen, desk, keymap) {
+    Object.assign(this, { screen, desk, keymap, stopwatch: new Stopwatch(screen.dataset.idleMinutes * 60) });
+  }
+
+  render() {
+    const { desk } = this;
+    desk.checkTime();
+    const swapped = this.card !== desk.inHand;
+    if (swapped) this.#swap();
+    const wanted = this.resting ?? (this.card ? "card" : desk.ending && !desk.reopening ? "over" : "waiting");
+    const arrived = wanted === "card" && (swapped || this.name !== "card");
+    if (wanted !== this.name) this.#show(wanted);
+    showStatus(desk);
+    if (arrived) this.card.focus(); // last, because it lays the page out
+  }
+
+  #swap() {
+    // What was asked of one item must not be done to the next, which another tab can bring.
+    for (const dialog of this.screen.querySelectorAll(".concern[open]")) dialog.close();
+    const card = (this.card = this.desk.inHand);
+    byId("card").replaceChildren(card?.element ?? "");
+    byId("topic").textContent = card?.element.dataset.topic?.concat(" · ") ?? "";
+    if (!card) return;
+    const draft = !card.supersedes && this.desk.drafts.get(card.id);
+    this.stopwatch.seconds = draft?.answer?.seconds ?? 0;
+    if (draft) Object.assign(card, { answer: draft.answer, error: draft.error ?? "" });
+    this.keymap.apply(card.element);
+    this.screen.querySelector("footer [data-command=hit]").hidden = !card.hits.length;
+    const opening = card.evidence.textContent.slice(0, 400).replace(/\s+/g, " ").trim();
+    byId("announce").textContent = `${card.supersedes ? "Earlier item" : `Item ${++this.#shown}`}. ${opening}`;
+  }
+
+  #show(name) {
+    this.name = name;
+    byId("card").hidden = name !== "card";
+    for (const section of this.screen.querySelectorAll("[data-view]")) section.hidden = section.dataset.view !== name;
+    this.stopwatch.run(name === "card");
+    if (name !== "card") byId("announce").textContent = "";
+    if (name === "paused") this.screen.querySelector("[data-view=paused] button").focus();
+    if (name === "over") {
+      const [title, detail] = ENDINGS[this.desk.ending.code] ?? ["The session cannot go on"];
+      byId("over-detail").textContent = detail ?? this.desk.ending.detail;
+      Object.assign(byId("over-title"), { textContent: title }).focus();
+    }
+  }
+}
