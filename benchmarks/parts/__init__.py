@@ -1,0 +1,1 @@
+"""The clocks, the same for every product."""

@@ -1,0 +1,1 @@
+"""One adapter for each thing that is measured."""

@@ -1,0 +1,131 @@
+"""This checkout's Doubleread with its default settings, and so on SQLite."""
+
+import csv
+import io
+import json
+import re
+import secrets
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import requests
+from playwright.sync_api import Page
+
+from benchmarks.environments import CHECKOUT
+from benchmarks.products.base import HOST, Client, Product
+from benchmarks.workload import CROWD, LABELS, MARK, OVERLAP, RATIONALE
+
+PROGRAM = str(CHECKOUT / ".venv/bin/doubleread")
+SLUG = "benchmark"
+READERS = [f"reader{n}@example.org" for n in range(CROWD + 5)]  # the crowd, a pair, and three in the browser
+TEAM = dict.fromkeys(READERS, "reader") | {f"{role}@example.org": role for role in ("adjudicator", "coordinator")}
+STUDY = f"""slug = "{SLUG}"
+members = [{", ".join(f'{{ email = "{email}", roles = ["{role}"] }}' for email, role in TEAM.items())}]
+items = {{ file = "items.csv", reader = ["text"] }}
+rounds = [{{ slug = "all", reads = {OVERLAP}, seed = 1 }}]
+
+[guideline]
+text = "Decide who is protected."
+questions = [{{ key = "label", prompt = "Who is indemnified?", labels = {json.dumps(LABELS)} }}]
+"""
+
+
+@dataclass
+class Desk:
+    """What one reader's screen holds."""
+
+    person: str
+    hand: dict[str, str]  # item to assignment, in order
+
+
+class Doubleread(Product):
+    title = "Doubleread, SQLite"
+    item_selector = ".evidence"
+
+    def start(self) -> None:
+        self.desks: dict[Client, Desk] = {}
+        self.names: dict[str, str] = {}  # by e-mail address
+        self.env["DOUBLEREAD_DATA"] = str(self.folder / "data")
+        self.serve([PROGRAM, "serve", "--host", HOST, "--port", str(self.port)], "/healthz")
+
+    def command(self, *arguments: str) -> str:
+        done = subprocess.run([PROGRAM, *arguments], cwd=self.folder, env=self.env, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(f"doubleread {' '.join(arguments)} failed:\n{done.stderr[-2000:]}")
+        return done.stdout
+
+    def write_study(self, texts: Iterable[str]) -> None:
+        (self.folder / "study.toml").write_text(STUDY)
+        with (self.folder / "items.csv").open("w") as file:
+            file.write("item_id,text\n")
+            file.writelines(f"{text.partition(' ')[0]},{text}\n" for text in texts)
+
+    def load_study(self) -> None:
+        self.command("load", "study.toml")
+
+    def import_items(self, texts: Iterable[str]) -> None:
+        self.write_study(texts)
+        self.load_study()
+
+    def sign_in(self, name: str) -> Client:
+        reader, email = Client(self.url, name), READERS[len(self.names)]
+        self.names[email] = name
+        link = self.command("link", email).strip()
+        reader.call("GET", link)
+        reader.call("POST", link, data={"csrfmiddlewaretoken": reader.cookies["csrftoken"]})
+        [person] = re.findall(r'data-person="([^"]+)"', reader.call("GET", f"/projects/{SLUG}/read/").text)
+        reader.headers["X-CSRFToken"] = reader.cookies["csrftoken"] or ""
+        self.desks[reader] = Desk(person, {})
+        return reader
+
+    def sync(self, reader: Client, labels: dict[str, str]) -> None:
+        """The screen's one request: it saves a label for each of these items, and refills the hand."""
+        desk = self.desks[reader]
+        decisions = [{"assignment": desk.hand.pop(item), "answer": answer(label)} for item, label in labels.items()]
+        have = {assignment: item for item, assignment in desk.hand.items()}
+        body = {"person": desk.person, "kind": "read", "then": "work", "decisions": decisions, "have": list(have)}
+        reply = reader.call("POST", f"/projects/{SLUG}/sync/", json=body).json()
+        receipts = [result for result in reply["results"] if result.get("id")]
+        if len(receipts) != len(decisions) or "refused" in reply:
+            raise requests.HTTPError(f"refused: {reply.get('refused') or reply['results']}")
+        new = [assignment for assignment in reply["hand"] if assignment not in have]
+        have |= {assignment: MARK.findall(str(card))[0] for assignment, card in zip(new, reply["cards"], strict=True)}
+        desk.hand = {have[assignment]: assignment for assignment in reply["hand"]}
+
+    def next_item(self, reader: Client, answered: str | None = None) -> str | None:
+        if not answered:  # otherwise it came with the receipt
+            self.sync(reader, {})
+        return next(iter(self.desks[reader].hand), None)
+
+    def decide(self, reader: Client, item: str, label: str) -> None:
+        self.sync(reader, {item: label})
+
+    def read_ahead(self, reader: Client, reads: int) -> None:
+        """Make this many reads, five to a request."""
+        while reads:
+            items = list(self.desks[reader].hand)[: min(5, reads)]
+            if not items:
+                raise RuntimeError(f"The work ran out with {reads:,} reads to go.")
+            self.sync(reader, {item: LABELS[(reads - n) % len(LABELS)] for n, item in enumerate(items)})
+            reads -= len(items)
+
+    def open_screen(self, page: Page) -> None:
+        page.goto(f"{self.url}/projects/{SLUG}/read/")
+        page.keyboard.press("Enter")
+
+    def fill_in(self, page: Page, hotkey: str) -> int:
+        page.keyboard.press(hotkey)
+        page.keyboard.insert_text(RATIONALE)
+        return 1
+
+    def stored_reads(self, items: set[str]) -> list[tuple[str, str]]:
+        # Without its history the export leaves out surplus reads, and could never show an over-read.
+        rows = csv.DictReader(io.StringIO(self.command("export", SLUG, "reads", "--history")))
+        return [(row["item_id"], self.names[row["reader"]]) for row in rows if row["item_id"] in items]
+
+
+def answer(label: str) -> dict[str, Any]:
+    given = {"answers": {"label": label}, "rationale": RATIONALE, "unsure": False}
+    return given | {"guideline_version": 1, "seconds": 1.0, "key": secrets.token_hex(16)}
