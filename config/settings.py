@@ -38,6 +38,8 @@ if database["ENGINE"].endswith("sqlite3"):
 else:
     database["CONN_HEALTH_CHECKS"] = True
     database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 10}
+    # Planning a decision's statements takes PostgreSQL longer than running them.
+    database["OPTIONS"] = {"server_side_binding": True, "prepare_threshold": 5, **database["OPTIONS"]}
 DATABASES = {"default": database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -102,6 +104,8 @@ STATICFILES_DIRS = [BASE_DIR / "static"]
 WHITENOISE_USE_FINDERS = True  # so that an install needs no collectstatic step
 
 AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["apps.accounts.logins.Backend"]
+SESSION_ENGINE = "apps.accounts.logins"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.Argon2PasswordHasher"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},

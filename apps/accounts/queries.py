@@ -33,7 +33,7 @@ def _token_holders(token_digest: str) -> QuerySet[User]:
 
 
 def token_holder(secret: str) -> User | None:
-    return next(iter(_token_holders(digest(secret))), None)
+    return _token_holders.first(digest(secret))
 
 
 def unspent_links() -> QuerySet[Link]:

@@ -6,6 +6,7 @@ from hashlib import sha256
 from apps.adjudication.models import LabelOfRecord, Ruling
 from apps.adjudication.queries import standing
 from apps.adjudication.tally import Method, Outcome, still_open, tally, topic, votes
+from apps.core.prepared import insert
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Question
 from apps.projects.models import Member
@@ -109,18 +110,17 @@ def _record(
     reads: Sequence[Read],
     rulings: Sequence[Ruling] = (),
 ) -> None:
-    LabelOfRecord.objects.bulk_create(
-        LabelOfRecord(
-            task_id=task.pk,
-            pass_number=task.pass_number,
-            question=question.key,
-            label=outcomes[question.key].label,
-            method=outcomes[question.key].method,
-            votes=votes(question, reads),
-            reads=[read.pk for read in reads],
-            rulings=[ruling.pk for ruling in rulings],
-            guideline_id=guideline.pk,
-        )
-        for question in guideline.questions
-        if question.key in outcomes
-    )
+    for question in guideline.questions:
+        if question.key in outcomes:
+            label = LabelOfRecord(
+                task_id=task.pk,
+                pass_number=task.pass_number,
+                question=question.key,
+                label=outcomes[question.key].label,
+                method=outcomes[question.key].method,
+                votes=votes(question, reads),
+                reads=[read.pk for read in reads],
+                rulings=[ruling.pk for ruling in rulings],
+                guideline_id=guideline.pk,
+            )
+            insert(label)

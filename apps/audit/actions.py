@@ -5,6 +5,7 @@ from uuid import UUID
 from django.db import connection
 
 from apps.audit.models import Event
+from apps.core.prepared import insert
 
 Value = int | str | UUID | None
 
@@ -17,13 +18,14 @@ def record(action: str, actor_id: int | None, project_id: int | None = None, **d
     """Log a change in the transaction that makes it. `action` is `subject.verb`."""
     if not connection.in_atomic_block:
         raise RuntimeError(f"{action} must be recorded in the transaction that makes the change")
-    Event.objects.create(
+    event = Event(
         action=action,
         actor_id=actor_id,
         project_id=project_id,
         data={name: _id_or_code(value) for name, value in data.items() if value is not None},
         blinded=action.partition(".")[0] not in NEVER_BLINDED,
     )
+    insert(event)
 
 
 def _id_or_code(value: Value | Sequence[Value]) -> object:

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from apps.core.prepared import insert
 from apps.jobs.models import Job
 
 
@@ -13,4 +14,4 @@ def enqueue(function: Callable[[int], None], subject: int, *, delay: timedelta =
     A job may run more than once, so `function` must be repeatable.
     """
     job = Job(function=f"{function.__module__}.{function.__name__}", subject=subject, due_at=timezone.now() + delay)
-    Job.objects.bulk_create([job], ignore_conflicts=True)
+    insert(job, unless_there=True)

@@ -11,6 +11,7 @@ from pydantic import Field, StrictBool, StrictInt, StringConstraints
 
 from apps.audit.actions import record
 from apps.core.errors import Invalid, Refusal
+from apps.core.prepared import insert
 from apps.core.shapes import Name, Shape, Text
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.queries import version
@@ -111,8 +112,8 @@ def store(
     waited = min((timezone.now() - assignment.sent_at).total_seconds(), member.project.idle_minutes * 60)
     new = replaced is None and assignment.kind != Kind.FIRST_LOOK  # a first look and its ruling are one decision
     words = {q.key: answers[q.key] for q in guideline.questions if q.free_text and answers.get(q.key)}
-    text = FreeText.objects.create(salt=secrets.token_hex(16), rationale=rationale, answers=words)
-    decision = model._default_manager.create(
+    text = insert(FreeText(salt=secrets.token_hex(16), rationale=rationale, answers=words))
+    decision = model(
         **content,
         answers=answers | {key: {"text": text.pk} for key in words},
         kind=assignment.kind,
@@ -131,6 +132,7 @@ def store(
         channel=channel,
         key=answer.key or "",
     )
+    insert(decision)
     action = f"{model._meta.model_name}.{'corrected' if replaced else 'stored'}"
     record(action, member.user_id, member.project_id, id=decision.pk, task=task.pk, status=status)
     return Stored(decision, created=True, replaced=replaced)

@@ -2,16 +2,16 @@
 
 from datetime import datetime, timedelta
 from math import ceil
-from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.audit.actions import record
 from apps.core.errors import Refusal
-from apps.core.prepared import prepared
+from apps.core.prepared import prepared, update
 from apps.projects.models import Member
 from apps.scheduling.models import LEASE, Session
+from apps.tasks.models import Assignment
 from apps.tasks.queries import hand
 from apps.tasks.slots import take_back
 
@@ -28,16 +28,12 @@ def _latest_session(member_id: int) -> QuerySet[Session]:
     return Session.objects.filter(member=member_id).order_by("-started_at")[:1]
 
 
-def _latest(member: Member) -> Session | None:
-    return next(iter(_latest_session(member.pk)), None)
-
-
 def current_session(member: Member) -> Session | None:
     """The session that this person is in or may resume, or None if they have rested and may start another.
 
     Only a rest separates two sessions, so stopping and starting again is no way round a cap.
     """
-    session, now = _latest(member), timezone.now()
+    session, now = _latest_session.first(member.pk), timezone.now()
     if session is None:
         return None
     rest = timedelta(minutes=member.project.rest_minutes)
@@ -51,18 +47,20 @@ def current_session(member: Member) -> Session | None:
     return session
 
 
-def within_cap(session: Session, last_sent: dict[UUID, datetime | None]) -> list[UUID]:
-    """Those of these assignments that may be sent. Any item that is sent may be decided, so each counts, once."""
+def within_cap(session: Session, assignments: list[Assignment], count: int) -> list[Assignment]:
+    """The first of these that may be sent. Any item that is sent may be decided, so each counts, once."""
     if session.max_decisions is None:
-        return list(last_sent)
-    new = [pk for pk, at in last_sent.items() if at is None or at < session.started_at]
-    admitted = new[: session.max_decisions - session.items_sent]
-    if len(new) == len(last_sent) and not admitted:
+        return assignments[:count]
+    admitted, sent = list[Assignment](), session.items_sent
+    for assignment in assignments:
+        new = assignment.sent_at is None or assignment.sent_at < session.started_at
+        if len(admitted) < count and sent + new <= session.max_decisions:
+            admitted.append(assignment)
+            sent += new
+    if not admitted:
         raise Capped("It has sent you all its items. Finish any on your other screen, or start another after a rest.")
-    if admitted:
-        session.items_sent += len(admitted)
-        session.save(update_fields=["items_sent"])
-    return [pk for pk in last_sent if pk in admitted or pk not in new]
+    update(session, items_sent=sent)
+    return admitted
 
 
 def work_in(member: Member, session: Session | None) -> Session:
@@ -77,21 +75,18 @@ def work_in(member: Member, session: Session | None) -> Session:
     elif session.ended_at or now - session.last_active_at > timedelta(seconds=10):
         if session.ended_at:
             record("session.resumed", member.user_id, project.pk, session=session.pk)
-        session.last_active_at, session.ended_at = now, None
-        session.save(update_fields=["last_active_at", "ended_at"])
+        update(session, last_active_at=now, ended_at=None)
     return session
 
 
 def count_decision(member: Member, sent_at: datetime, *, new: bool) -> Session:
     """The session in which an item was sent, with its decision counted. It is accepted whatever the cap."""
-    session, now = _latest(member), timezone.now()
+    session, now = _latest_session.first(member.pk), timezone.now()
     if session is None or session.started_at > sent_at:
         session = member.sessions.filter(started_at__lte=sent_at).latest("started_at")
-    session.decisions += new
     # An outbox that empties hours later says nothing about when its owner worked.
-    if session.ended_at is None and now - session.last_active_at < LEASE:
-        session.last_active_at = now
-    session.save(update_fields=["decisions", "last_active_at"])
+    at_work = session.ended_at is None and now - session.last_active_at < LEASE
+    update(session, decisions=session.decisions + new, last_active_at=now if at_work else session.last_active_at)
     return session
 
 

@@ -13,13 +13,13 @@ from apps.core.db import locked
 from apps.projects.models import Member
 from apps.tasks.models import Assignment, Cursor, Kind, Round, State, Task
 from apps.tasks.queries import KINDS_IN, ROLE_FOR, STATES_FOR, Queue
-from apps.tasks.slots import first_free_slot, take_back
+from apps.tasks.slots import first_free_slot, next_place, take_back
 
 BLOCK = 20
 LARGE_TEAM = 10  # beyond it, a block shrinks no sooner
 
 
-def deal(member: Member, queue: Queue, tasks: QuerySet[Task], *, after_place: int) -> bool:
+def deal(member: Member, queue: Queue, tasks: QuerySet[Task]) -> bool:
     """Lease this person a block of these tasks, if there is one. Hold the member's and the project's locks."""
     if queue != Queue.CONSENSUS:  # a meeting is for everyone who read the task, so it has no slots
         tasks = tasks.filter(open_slots__gt=0)
@@ -28,7 +28,7 @@ def deal(member: Member, queue: Queue, tasks: QuerySet[Task], *, after_place: in
         for block in _blocks(member, queue, round, tasks.filter(round=round), min(team, LARGE_TEAM)):
             # Checked again under the tasks' locks: a late answer may just have taken a slot.
             if still_open := list(locked(tasks.filter(pk__in=block))):
-                _lease(member, queue, round, still_open, after_place)
+                _lease(member, queue, round, still_open)
                 return True
     return False
 
@@ -56,7 +56,7 @@ def _blocks(member: Member, queue: Queue, round: Round, tasks: QuerySet[Task], t
             yield list(block)
 
 
-def _lease(member: Member, queue: Queue, round: Round, tasks: list[Task], after_place: int) -> None:
+def _lease(member: Member, queue: Queue, round: Round, tasks: list[Task]) -> None:
     if queue == Queue.READ:
         random.shuffle(tasks)
     else:  # like conflicts together, and in one order for two people who meet
@@ -65,7 +65,7 @@ def _lease(member: Member, queue: Queue, round: Round, tasks: list[Task], after_
     for assignment in Assignment.objects.filter(task__in=tasks):
         earlier[assignment.task_id].append(assignment)
     now, leases = timezone.now(), []
-    for place, task in enumerate(tasks, after_place + 1):
+    for place, task in enumerate(tasks, next_place(member.pk)):
         own = [old for old in earlier[task.pk] if (old.member_id, old.pass_number) == (member.pk, task.pass_number)]
         kind = _kind(queue, round, task, own)
         # An assignment that was taken back keeps its id, so an answer still in an outbox finds it.

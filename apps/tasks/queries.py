@@ -1,7 +1,4 @@
-from datetime import datetime
 from enum import StrEnum
-from typing import Protocol
-from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -30,6 +27,7 @@ STATES_FOR = {
     Queue.ADJUDICATION: [Task.State.CONFLICT, Task.State.RECHECK],
     Queue.CONSENSUS: [Task.State.CONFLICT],
 }
+MOST_SENT = 5  # items of one queue that a person has been sent and has not answered
 HAS_READ = Q(kind__in=KINDS_IN[Queue.READ], state__in=[State.DONE, State.SPARE])
 
 
@@ -37,17 +35,14 @@ def hand(member_id: int) -> QuerySet[Assignment]:
     return Assignment.objects.filter(LEASED, member=member_id).order_by("place")
 
 
-class Held(Protocol):
-    id: UUID
-    kind: str
-    state: str
-    place: int
-    sent_at: datetime | None
+def _front_of_hand(queue: Queue) -> prepared[Assignment]:
+    def front(member_id: int) -> QuerySet[Assignment]:
+        return hand(member_id).filter(kind__in=KINDS_IN[queue]).only("state", "sent_at")[:MOST_SENT]
+
+    return prepared(front)
 
 
-@prepared
-def hand_in_brief(member_id: int) -> QuerySet[Assignment, Held]:
-    return hand(member_id).values_list("id", "kind", "state", "place", "sent_at", named=True)
+FRONT_OF_HAND = {queue: _front_of_hand(queue) for queue in Queue}
 
 
 def has_read(member: Member) -> Exists:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from apps.audit.actions import record
 from apps.core.db import locked
 from apps.core.errors import NotFound
-from apps.core.prepared import prepared
+from apps.core.prepared import prepared, update
 from apps.projects.models import Member
 from apps.tasks.models import LEASED, Assignment, Kind, State, Task
 from apps.tasks.queries import KINDS_IN, QUEUE_OF, STATES_FOR, Queue, hand, not_recused
@@ -36,9 +36,14 @@ def first_free_slot(task: Task, assignments: Iterable[Assignment]) -> int:
     return next(slot for slot in count(1) if slot not in taken)
 
 
-def send(ids: list[UUID], guideline_id: int) -> None:
-    held = Assignment.objects.filter(pk__in=ids, state=State.HELD)
-    held.update(state=State.SENT, sent_at=timezone.now(), guideline=guideline_id)
+def next_place(member_id: int) -> int:
+    return (hand(member_id).values_list("place", flat=True).last() or 0) + 1
+
+
+def send(assignments: list[Assignment], guideline_id: int) -> None:
+    """Each is changed only if it is still held: without its task's lock, it can be taken back at any moment."""
+    for assignment in assignments:
+        update(assignment, only_if="state", state=State.SENT, sent_at=timezone.now(), guideline_id=guideline_id)
 
 
 def _shown(assignment_id: UUID, member_id: int) -> QuerySet[Assignment]:
@@ -66,12 +71,12 @@ def lock_assignment(member: Member, assignment_id: UUID) -> Assignment:
 
 def fill(assignment: Assignment, *, eligible: bool) -> Status:
     """Mark a locked assignment answered, and say whether its answer counts."""
-    task, member, row = assignment.task, assignment.member, Assignment.objects.filter(pk=assignment.pk)
+    task, member = assignment.task, assignment.member
     if assignment.state == State.VOID or assignment.pass_number != task.pass_number:
         status = Status.STALE
     elif not eligible or task.state not in STATES_FOR[QUEUE_OF[assignment.kind]]:
         status = Status.SURPLUS
-        take_back(row, member.project_id, reason="ineligible")
+        take_back(Assignment.objects.filter(pk=assignment.pk), member.project_id, reason="ineligible")
     elif assignment.leased:
         status = Status.ON_TIME
     elif Task.objects.filter(not_recused(member), pk=task.pk).exists():
@@ -79,8 +84,7 @@ def fill(assignment: Assignment, *, eligible: bool) -> Status:
         _retake_slot(assignment)
     else:
         status = Status.SURPLUS
-    assignment.state = State.DONE if status in COUNTED else State.SPARE
-    row.update(state=assignment.state, slot=assignment.slot, kind=assignment.kind)
+    update(assignment, state=State.DONE if status in COUNTED else State.SPARE)
     return status
 
 
@@ -89,13 +93,12 @@ def _retake_slot(assignment: Assignment) -> None:
     task = assignment.task
     if assignment.slot is None:
         return
-    if QUEUE_OF[assignment.kind] == Queue.READ:
-        assignment.kind = task.kind_of_read
     if not task.open_slots:
         rivals = task.assignments.filter(LEASED, slot__isnull=False)
         least_begun = rivals.order_by("state", "-dealt_at")[0]  # "held" sorts before "sent"
         take_back(rivals.filter(pk=least_begun.pk), assignment.member.project_id, reason="late_answer")
-    assignment.slot = first_free_slot(task, task.assignments.all())
+    kind = task.kind_of_read if QUEUE_OF[assignment.kind] == Queue.READ else assignment.kind
+    update(assignment, kind=kind, slot=first_free_slot(task, task.assignments.all()))
     Task.objects.filter(pk=task.pk).update(open_slots=F("open_slots") - 1)
 
 
@@ -117,14 +120,13 @@ def take_back(assignments: QuerySet[Assignment], project_id: int, *, reason: str
 def put_off(assignment: Assignment) -> None:
     """Move a locked assignment to the back of its holder's hand."""
     if assignment.leased:
-        last = hand(assignment.member_id).reverse()[0]
-        Assignment.objects.filter(pk=assignment.pk).update(state=State.HELD, place=last.place + 1)
+        update(assignment, state=State.HELD, place=next_place(assignment.member_id))
         record("assignment.put_off", assignment.member.user_id, assignment.member.project_id, task=assignment.task_id)
 
 
 def follow_first_look(look: Assignment) -> None:
     """The slot passes to a ruling by the same person, which is next in their hand."""
-    Assignment.objects.filter(pk=look.pk).update(state=State.SPARE)
+    update(look, state=State.SPARE)
     kept = {
         name: getattr(look, name)
         for name in ("task", "member", "pass_number", "slot", "dealt_at", "sent_at", "guideline")
@@ -134,9 +136,15 @@ def follow_first_look(look: Assignment) -> None:
 
 def move_on(task: Task, state: Task.State, *, reads: int, slots: int = 0, topic: int = 0) -> None:
     """A locked task has all its round's reads, and nobody holds a slot. Say what it waits for now."""
-    task.state, task.reads_wanted, task.open_slots, task.priority, task.topic = state, reads, slots, slots > 0, topic
-    task.fully_read_at = task.fully_read_at or timezone.now()
-    task.save(update_fields=["state", "reads_wanted", "open_slots", "priority", "topic", "fully_read_at"])
+    update(
+        task,
+        state=state,
+        open_slots=slots,
+        priority=slots > 0,
+        topic=topic,
+        reads_wanted=reads,
+        fully_read_at=task.fully_read_at or timezone.now(),
+    )
 
 
 def withdraw(task: Task, *, rulings_too: bool) -> None:

@@ -18,11 +18,9 @@ from apps.projects.queries import membership
 from apps.reads.actions import Answer
 from apps.reads.models import Channel
 from apps.scheduling.models import Session
-from apps.tasks.queries import Queue
+from apps.tasks.queries import MOST_SENT, Queue
 from apps.workflow import going_back, work
 from apps.workflow.cards import as_correction, card
-
-PREFETCH = 5
 
 Part = TypeVar("Part")
 
@@ -84,7 +82,7 @@ def _reopen(member: Member, wanted: Sync) -> dict[str, Any]:
 
 
 def _more(member: Member, wanted: Sync) -> dict[str, Any]:
-    taken = work.take(member, wanted.kind, PREFETCH, have=wanted.have)
+    taken = work.take(member, wanted.kind, MOST_SENT, have=wanted.have)
     return {"hand": taken.assignments, "cards": [card(offer) for offer in taken.offers], **_figures(taken.session)}
 
 

@@ -23,7 +23,7 @@ from apps.scheduling.actions import current_session, end_session, lapsed_members
 from apps.scheduling.models import Session
 from apps.tasks import dealing, flags, slots
 from apps.tasks.models import State
-from apps.tasks.queries import KINDS_IN, QUEUE_OF, ROLE_FOR, Queue, hand, hand_in_brief
+from apps.tasks.queries import FRONT_OF_HAND, KINDS_IN, QUEUE_OF, ROLE_FOR, Queue, hand
 from apps.workflow.offers import Offer, offers
 
 
@@ -44,33 +44,29 @@ def take(member: Member, queue: Queue, count: int, *, have: Collection[UUID] = (
         lock_project(member.project_id)
         end_session(member, reason="lapsed")
 
-    held = hand_in_brief(member.pk)
-    mine = [one for one in held if QUEUE_OF[one.kind] == queue]
-    if len(mine) < count and _deal(member, queue, after_place=held[-1].place if held else 0, idle=not mine):
-        mine = [one for one in hand_in_brief(member.pk) if QUEUE_OF[one.kind] == queue]
+    mine = FRONT_OF_HAND[queue](member.pk)
+    if len(mine) < count and _deal(member, queue, idle=not mine):
+        mine = FRONT_OF_HAND[queue](member.pk)
     if not mine:
         return Work(session)
     session = work_in(member, session)
-    if session.max_decisions is not None and session.items_sent >= session.max_decisions:
-        mine.sort(key=lambda one: one.sent_at is None)  # only what was put off is left to send
-    ids = within_cap(session, {one.id: one.sent_at for one in mine[:count]})
-    if unsent := [one.id for one in mine if one.id in ids and one.state == State.HELD]:
+    if session.max_decisions is not None:  # near the cap, all that may be sent can be what was put off to the back
+        mine = list(hand(member.pk).filter(kind__in=KINDS_IN[queue]))
+    mine = within_cap(session, mine, count)
+    if unsent := [assignment for assignment in mine if assignment.state == State.HELD]:
         slots.send(unsent, current_version(member.project_id).pk)
+    ids = [assignment.pk for assignment in mine]
     return Work(session, ids, offers(member, [pk for pk in ids if pk not in have]))
 
 
-def _deal(member: Member, queue: Queue, *, after_place: int, idle: bool) -> bool:
+def _deal(member: Member, queue: Queue, *, idle: bool) -> bool:
     lock_project(member.project_id)
     for absent in locked(lapsed_members(member.project_id).exclude(pk=member.pk), skip_locked=True):
         end_session(absent, reason="lapsed")
     tasks = open_to(member, queue)
-    if dealing.deal(member, queue, tasks, after_place=after_place):
+    if dealing.deal(member, queue, tasks):
         return True
-    return (
-        idle
-        and dealing.free_unsent(member, queue, tasks)
-        and dealing.deal(member, queue, tasks, after_place=after_place)
-    )
+    return idle and dealing.free_unsent(member, queue, tasks) and dealing.deal(member, queue, tasks)
 
 
 @write()
