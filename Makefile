@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test check install
+.PHONY: demo test check bench install
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --no-dev --inexact --python $(PYTHON)
@@ -20,6 +20,9 @@ check: install
 	$(BIN)/doubleread check --fail-level WARNING
 	$(BIN)/doubleread makemigrations --check --dry-run
 	$(BIN)/doubleread spectacular --validate --fail-on-warn --file /dev/null
+
+bench: install
+	$(BIN)/python benchmarks/run $(ARGS)
 
 install: $(UV)
 	$(UV) sync --quiet --frozen --python $(PYTHON)

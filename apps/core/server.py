@@ -37,6 +37,7 @@ def serve(address: str, port: int) -> None:
         address=address,
         port=port,
         interface=Interfaces.WSGI,
+        workers=settings.WEB_PROCESSES,
         blocking_threads=settings.WEB_THREADS,
         websockets=False,
         log_level=LogLevels.error,

@@ -139,3 +139,18 @@ def test_pages_and_decisions_cost_the_same_queries_for_few_items_as_for_many(stu
         return len(captured)
 
     assert queries("few", 8) == queries("many", 120)
+
+
+def test_a_decision_on_the_screen_costs_a_fixed_number_of_statements(study):
+    team = study(100)
+
+    def statements(person):
+        first, *rest = person.sync().json()["hand"]
+        decision = {"assignment": first, "answer": {"answers": {"label": "none"}, "rationale": "x"}}
+        with CaptureQueriesContext(connection) as captured:
+            assert len(person.sync(decisions=[decision], have=rest).json()["cards"]) == 1
+        return sum(query["sql"] not in ("BEGIN", "BEGIN IMMEDIATE", "COMMIT") for query in captured)
+
+    assert statements(team.ana) == 21
+    team.ana.read_all("none")
+    assert statements(team.ben) == 23, "the read that resolves a task also writes its label and its state"

@@ -121,3 +121,12 @@ def test_only_the_evidence_scrolls(study, screen, text):
     assert not ana.page.locator(".evidence").evaluate(overflow)[0]
     direction = ana.page.locator(".text").evaluate("e => getComputedStyle(e).direction")
     assert direction == ("ltr" if text.isascii() else "rtl")
+
+
+def test_an_adjudicator_has_the_reads_in_view_however_long_the_item(study, screen):
+    team = study([{"item_id": "1", "clause": "long item. " * 5000, "outcome": "what came of it"}])
+    team.ana.decide("mutual", rationale="one reason")
+    team.ben.decide("none", rationale="another reason")
+    judy = screen(team.judy, "adjudicate")
+    for text in ("one reason", "another reason", "what came of it", "Missing context"):
+        expect(judy.page.locator(".card").get_by_text(text)).to_be_in_viewport(ratio=1)
