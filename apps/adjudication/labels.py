@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from apps.adjudication.models import LabelOfRecord, Ruling
-from apps.adjudication.queries import standing
-from apps.adjudication.tally import Method, Outcome, still_open, tally, topic, votes
+from apps.adjudication.queries import free_to_read, standing
+from apps.adjudication.tally import Method, Outcome, after_ruling, still_open, tally, topic, upholds, votes
+from apps.audit.actions import record
+from apps.core.db import locked
 from apps.core.prepared import insert
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Question
-from apps.projects.models import Member
-from apps.reads import visibility
+from apps.projects.models import Member, Project
 from apps.reads.models import Read
 from apps.reads.queries import reads_of
 from apps.tasks.models import Assignment, Kind, Round, State, Task
-from apps.tasks.queries import has_read, not_recused
 from apps.tasks.slots import move_on, withdraw
 
 
@@ -34,7 +34,7 @@ def settle(task: Task, guideline: GuidelineVersion) -> None:
         # Someone who is to decide blind must not be able to guess the labels from the conflicts around it.
         together = 0 if round.settle == Round.Settle.BLIND_FIRST else topic(differing[0], reads)
         move_on(task, Task.State.CONFLICT, reads=len(reads), slots=round.panel, topic=together)
-    elif _drawn_for_recheck(task) and all(outcome.method != Method.MAJORITY for outcome in outcomes.values()):
+    elif _drawn_for_recheck(task):
         move_on(task, Task.State.RECHECK, reads=len(reads), slots=1)
     else:
         move_on(task, Task.State.RESOLVED, reads=len(reads))
@@ -50,11 +50,23 @@ def cite_instead(replaced: Read, read: Read) -> None:
 
 
 def _has_a_third(task: Task) -> bool:
-    this = Task.objects.filter(pk=task.pk)
-    return any(
-        this.filter(~has_read(reader), not_recused(reader), visibility.unexposed(reader)).exists()
-        for reader in Member.objects.filter(project=task.round.project_id, reader=True)
+    readers = Member.objects.filter(project=task.round.project_id, reader=True)
+    return any(Task.objects.filter(free_to_read(reader), pk=task.pk).exists() for reader in readers)
+
+
+def pass_on_tie_breaks(project: Project) -> None:
+    """Queue for a ruling the third reads that nobody is left to give. It needs the project's lock."""
+    rounds = list(project.rounds.filter(settle=Round.Settle.THIRD_READ))
+    waiting = Task.objects.filter(
+        round__in=rounds, state=Task.State.READING, priority__in=[True], open_slots__gt=0, fully_read_at__isnull=False
     )
+    stranded = set(waiting.values_list("pk", flat=True))
+    for reader in project.members.filter(reader=True):
+        if stranded:
+            stranded -= set(waiting.filter(free_to_read(reader)).values_list("pk", flat=True))
+    for task in locked(waiting.filter(pk__in=stranded).select_related("round")):
+        settle(task, reads_of(task)[-1].guideline)
+        record("task.passed_on", None, project.pk, task=task.pk)
 
 
 def _drawn_for_recheck(task: Task) -> bool:
@@ -84,10 +96,14 @@ def conclude(latest: Ruling, guideline: GuidelineVersion, asked: Sequence[Questi
     }
     if latest.kind == Kind.RECHECK:  # what it upholds stays the readers' label
         agreed = tally(guideline.questions, reads, task.round.votes_needed)
-        upheld = {q.key: agreed[q.key] for q in asked if not _overturns(q, latest, reads, agreed[q.key])}
+        upheld = {q.key: agreed[q.key] for q in asked if upholds(q, latest, reads, agreed[q.key])}
         _record(task, guideline, upheld, reads)
-        ruled = {key: outcome for key, outcome in ruled.items() if key not in upheld}
-    _record(task, guideline, ruled, reads, rulings)
+        _record(task, guideline, {key: ruled[key] for key in ruled if key not in upheld}, reads, rulings)
+    else:
+        _record(task, guideline, after_ruling(guideline.questions, reads, task.round, ruled), reads, rulings)
+        # A meeting that an adjudicator overtook, or the other way round, no longer stands.
+        others = {Kind.RULING, Kind.CONSENSUS} - {Kind(latest.kind)}
+        task.assignments.filter(kind__in=others, state=State.DONE).update(state=State.SPARE)
     withdraw(task, rulings_too=False)
     move_on(task, Task.State.RESOLVED, reads=len(reads))
 
@@ -95,12 +111,6 @@ def conclude(latest: Ruling, guideline: GuidelineVersion, asked: Sequence[Questi
 def _by_ruling(label: object) -> Method:
     """A panel without a majority has found no single right answer either."""
     return Method.UNRESOLVED if label is None else Method.ADJUDICATED
-
-
-def _overturns(question: Question, recheck: Ruling, reads: Sequence[Read], agreed: Outcome) -> bool:
-    if agreed.method == Method.NOT_ASKED:
-        return question.key in recheck.answers
-    return bool(still_open([question], tally([question], [*reads, recheck], len(reads) + 1)))
 
 
 def _record(

@@ -10,7 +10,7 @@ from apps.projects.queries import members
 from apps.reads import visibility
 from apps.reads.queries import of_record
 from apps.tasks.models import Assignment, Round, State, Task
-from apps.tasks.queries import HAS_READ, Queue, tasks_for
+from apps.tasks.queries import HAS_READ, Queue, has_read, recused, tasks_for
 
 MAY_FALL_TO_A_MEETING = [Round.Settle.DEFAULT, Round.Settle.THIRD_READ]
 
@@ -27,24 +27,33 @@ def open_to(member: Member, queue: Queue) -> QuerySet[Task]:
         return tasks.filter(visibility.unexposed(member))
     rounds = list(member.project.rounds.all())
     by_meeting = Q(round__in=[round for round in rounds if round.settle == Round.Settle.CONSENSUS])
+    team = member.project.members.all()
     if queue == Queue.ADJUDICATION:
         departed = Assignment.objects.filter(HAS_READ, task=OuterRef("pk"), state=State.DONE, member__reader=False)
-        return tasks.filter(~by_meeting | Q(state=Task.State.RECHECK) | Exists(departed))
-    read_it = Assignment.objects.filter(HAS_READ, member=OuterRef("pk"), task=OuterRef(OuterRef("pk")))
-    free = Member.objects.filter(~Exists(read_it), project=member.project_id, adjudicator=True)
-    unruled = Q(~Exists(free), round__in=[round for round in rounds if round.settle in MAY_FALL_TO_A_MEETING])
+        cannot_meet = Q(Exists(departed))
+        for reader in team.filter(recusals__group__isnull=False).distinct():
+            cannot_meet |= recused(reader) & Q(has_read(reader))
+        return tasks.filter(~by_meeting | Q(state=Task.State.RECHECK) | cannot_meet)
+    unruled = Q(round__in=[round for round in rounds if round.settle in MAY_FALL_TO_A_MEETING])
+    for adjudicator in team.filter(adjudicator=True):
+        unruled &= recused(adjudicator) | Q(has_read(adjudicator))
     return tasks.filter(visibility.at_checkpoint(member), by_meeting | unruled)
+
+
+def free_to_read(reader: Member) -> Q:
+    """Of a task: this person has not read its item, seen its reads or recused from it."""
+    return ~Q(has_read(reader)) & ~recused(reader) & visibility.unexposed(reader)
 
 
 def always_free_to_rule(team: Sequence[Member], round: Round) -> int:
     """How many adjudicators each task is sure to have, whoever reads it."""
     reads = round.reads + (round.settle == Round.Settle.THIRD_READ)
-    also_reading = sum(member.adjudicator and member.reader for member in team)
-    return sum(member.adjudicator for member in team) - min(reads, also_reading)
+    adjudicators = [member for member in team if member.adjudicator and not member.recusals.exists()]
+    return len(adjudicators) - min(reads, sum(member.reader for member in adjudicators))
 
 
 def readers_meet(project: Project) -> bool:
-    """Whether readers may have to settle conflicts together. It follows from the team, so it gives away no read."""
+    """Whether readers may have to settle conflicts together. It follows from the team, not from any read."""
     team = list(members(project))
     return any(
         round.settle == Round.Settle.CONSENSUS

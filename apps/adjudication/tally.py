@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from apps.adjudication.models import LabelOfRecord
 from apps.guidelines.questions import Choice, Question
-from apps.reads.models import Decision
-from apps.tasks.models import Round
+from apps.reads.models import Decision, is_text
+from apps.tasks.models import Kind, Round
 
 Method = LabelOfRecord.Method
 
@@ -27,6 +27,10 @@ def _outcome(question: Question, decisions: Sequence[Decision], needed: int) -> 
     blocs = {tuple(n for n, other in enumerate(values) if _agree(question, first, other)) for first in values}
     best, *rest = sorted(blocs, key=len, reverse=True) or [()]
     if len(best) < needed or (rest and len(rest[0]) == len(best)):  # numbers can tie, by overlapping
+        first_two = [decision for decision in decisions if decision.kind != Kind.TIE_BREAK]
+        if len(first_two) < len(decisions):  # a third read, called for another question, does not reopen this one
+            label, method = _outcome(question, first_two, needed)
+            return Outcome(label, Method.MAJORITY if method == Method.UNANIMOUS else method)
         return Outcome(None, Method.OPEN)
     if values[best[0]] is None:
         return Outcome(None, Method.UNRESOLVED)
@@ -56,7 +60,39 @@ def still_open(questions: Sequence[Question], outcomes: dict[str, Outcome]) -> l
 
 
 def in_conflict(questions: Sequence[Question], reads: Sequence[Decision], round: Round) -> list[Question]:
-    return still_open(questions, tally(questions, reads, round.votes_needed))
+    """The questions that need a ruling. One on which the readers agree waits only to learn whether it applies."""
+    asked, agreed = [], dict[str, Any]()
+    for question in still_open(questions, tally(questions, reads, round.votes_needed)):
+        label, method = _outcome(question, reads, round.votes_needed)
+        if question.when and question.when.question in agreed and not question.applies(agreed):
+            agreed[question.key] = None
+        elif method == Method.OPEN:
+            asked.append(question)
+        else:
+            agreed[question.key] = label
+    return asked
+
+
+def after_ruling(
+    questions: Sequence[Question], reads: Sequence[Decision], round: Round, ruled: dict[str, Outcome]
+) -> dict[str, Outcome]:
+    """The outcomes that a ruling changes: its own, and those of the questions that depend on them."""
+    before, after = tally(questions, reads, round.votes_needed), dict[str, Outcome]()
+    for question in (question for question in questions if question.compared):
+        if question.applies({key: outcome.label for key, outcome in after.items()}):
+            after[question.key] = ruled.get(question.key) or _outcome(question, reads, round.votes_needed)
+        else:
+            after[question.key] = Outcome(None, Method.NOT_ASKED)
+    return {key: outcome for key, outcome in after.items() if outcome != before[key]}
+
+
+def upholds(question: Question, recheck: Decision, reads: Sequence[Decision], agreed: Outcome) -> bool:
+    if question.key not in recheck.answers or agreed.method == Method.NOT_ASKED:
+        return question.key not in recheck.answers and agreed.method == Method.NOT_ASKED
+    label, answer = agreed.label, recheck.values[question.key]
+    if is_text(label):
+        label = next(read.values[question.key] for read in reads if read.answers.get(question.key) == label)
+    return _agree(question, label, answer) or _agree(question, answer, label)
 
 
 def votes(question: Question, reads: Sequence[Decision]) -> list[list[Any]]:

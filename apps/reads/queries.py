@@ -22,7 +22,7 @@ def of_record(decisions: QuerySet[D], until: datetime | None = None) -> QuerySet
 @prepared
 def _reads_of(task_id: int, pass_number: int) -> QuerySet[Read]:
     reads = of_record(Read.objects.filter(task=task_id, pass_number=pass_number))
-    return reads.only("answers", "member", "text", "guideline").order_by("pk")
+    return reads.only("answers", "kind", "member", "text", "guideline").order_by("pk")
 
 
 def reads_of(task: Task) -> list[Read]:

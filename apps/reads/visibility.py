@@ -14,9 +14,10 @@ from apps.core.errors import Forbidden
 from apps.projects.actions import lock_member
 from apps.projects.models import Member, Project
 from apps.projects.queries import require
-from apps.reads.models import Exposure, Read
+from apps.reads.models import Decision, Exposure, Read
 from apps.reads.queries import D, of_record
 from apps.tasks.models import Assignment, Flag, Kind, Round, Task
+from apps.tasks.slots import Status
 
 Reason = Exposure.Reason
 ONLY_FULLY_READ = [Reason.CHECKPOINT, Reason.STATISTICS]  # these show nothing of a task that still lacks a read
@@ -36,9 +37,13 @@ class Sight:
     until: datetime
     checkpoint: Exposure | None = None
 
+    @property
+    def covers(self) -> Q:
+        """Of a task in one of its rounds."""
+        return Q(fully_read_at__lte=self.checkpoint.at) if self.checkpoint else Q()
+
     def tasks(self) -> QuerySet[Task]:
-        tasks = Task.objects.filter(round__in=self.rounds)
-        return tasks.filter(fully_read_at__lte=self.checkpoint.at) if self.checkpoint else tasks
+        return Task.objects.filter(self.covers, round__in=self.rounds)
 
     def visible(self, decisions: QuerySet[D]) -> QuerySet[D]:
         decisions = decisions.filter(round__in=self.rounds, created_at__lte=self.until)
@@ -152,13 +157,19 @@ def _round_exposures(member: Member, *, only_fully_read: bool) -> dict[int, date
     return dict(exposures.values_list("round").annotate(Max("at")))
 
 
+def status_for_its_author(decision: Decision) -> str:
+    """Where a third read settles conflicts, whether a late read counted would tell if the others differed."""
+    telling = isinstance(decision, Read) and decision.status == Status.SURPLUS
+    return Status.LATE if telling and decision.round.settle == Round.Settle.THIRD_READ else decision.status
+
+
 def flags(member: Member) -> QuerySet[Flag]:
     """The flags that a coordinator may know of. One raised while settling a task shows that it was a conflict."""
     require(member, "coordinator")
     if not member.reader:
         return member.project.flags.all()
     opened = Task.objects.filter(at_checkpoint(member), pk=OuterRef("assignment__task"))
-    return member.project.flags.filter(Q(assignment__kind=Kind.READ) | Exists(opened))
+    return member.project.flags.filter(Q(assignment__kind=Kind.READ) | Q(assignment__member=member) | Exists(opened))
 
 
 @write()

@@ -7,7 +7,7 @@ from apps.projects.models import Member
 from apps.reads.models import Read
 from apps.reads.visibility import Sight
 from apps.releases.pages import Row, Table, Texts, pages, version_numbers
-from apps.tasks.models import State
+from apps.tasks.models import State, Task
 from apps.tasks.slots import COUNTED
 
 
@@ -26,7 +26,7 @@ def _decisions(sight: Sight, history: bool, model: type[Read | Ruling], person: 
     def rows() -> Iterator[Row]:
         emails = dict(Member.objects.filter(project=sight.project_id).values_list("pk", "user__email"))
         numbers = version_numbers(sight)
-        for tasks in pages(sight, sight.tasks()):
+        for tasks in pages(sight, Task.objects.all()):
             page = model.objects.filter(task__in=tasks, created_at__lte=sight.until).order_by("task", "pk")
             columns = ["task", "member", "answers", "text__rationale", "guideline", *stamp]
             found = list(page.values_list(*columns, named=True))

@@ -32,7 +32,7 @@ class Label(NamedTuple):
 
 
 def _histories(sight: Sight, tasks: dict[int, TaskRow]) -> Iterator[tuple[TaskRow, str, list[Label]]]:
-    """Each question of each task, with its labels from first to last. A task still being read has one, which is open."""
+    """Each question of each task, with its labels from first to last. One still being read has one, open."""
     history: dict[tuple[int, str], list[Label]] = defaultdict(list)
     recorded = LabelOfRecord.objects.filter(task__in=tasks, created_at__lte=sight.until).order_by("pk")
     for task_id, key, *label in recorded.values_list("task", "question", *Label._fields):
@@ -65,7 +65,7 @@ def _histories(sight: Sight, tasks: dict[int, TaskRow]) -> Iterator[tuple[TaskRo
 
 def labels(sight: Sight, history: bool) -> Table:
     def rows() -> Iterator[Row]:
-        for tasks in pages(sight, sight.tasks()):
+        for tasks in pages(sight, Task.objects.all()):
             for task, question, past in _histories(sight, tasks):
                 if task.excluded_because:
                     past.append(past[-1]._replace(label=None, method="excluded", created_at=None))
@@ -87,7 +87,7 @@ def training(sight: Sight, history: bool) -> Table:
         columns.append(name)
 
     def rows() -> Iterator[Row]:
-        resolved = sight.tasks().filter(state=Task.State.RESOLVED, aside=Task.Aside.NO)
+        resolved = Task.objects.filter(state=Task.State.RESOLVED, aside=Task.Aside.NO)
         for tasks in pages(sight, unsealed_tasks(sight.project_id, resolved), content=True):
             for task, question, (*_, label) in _histories(sight, tasks):
                 if label.label is not None and task.content is not None:

@@ -27,12 +27,13 @@ class TaskRow(NamedTuple):
 
 
 def pages(sight: Sight, tasks: QuerySet[Task], *, content: bool = False) -> Iterator[dict[int, TaskRow]]:
+    """Those of these tasks that the sight covers."""
+    tasks = tasks.filter(sight.covers)
     columns = ["pk", "item__external_id", "stratum", "probability", "exclusion__reason", *["item__content"] * content]
     for round in sight.rounds:
-        # A round's tasks are stored together. Ranges of ids need no sorting, whichever index the database picks.
-        first = round.tasks.aggregate(first=Min("pk"))["first"]
-        last = round.tasks.aggregate(last=Max("pk"))["last"]
-        for start in range(first, last + 1, PAGE):
+        # A round's tasks are stored together. With the round in the query, SQLite would scan it for every page.
+        ids = round.tasks.aggregate(first=Min("pk"), last=Max("pk"))
+        for start in range(ids["first"], ids["last"] + 1, PAGE):
             page = tasks.filter(pk__gte=start, pk__lt=start + PAGE).order_by("pk").values_list("round", *columns)
             if rows := [row[1:] for row in page if row[0] == round.pk]:
                 yield {

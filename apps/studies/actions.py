@@ -95,7 +95,7 @@ def _open_rounds(project: Project, study: Study, name: str, actor_id: int | None
         for number in sorted(range(len(study.rounds)), key=turn):
             with _at(name, f"rounds[{number + 1}]"):
                 open_round(project, study.rounds[number], order=number, actor_id=actor_id)
-            _update_planner("tasks_task, tasks_seal")
+            _update_planner("tasks_task", "tasks_seal")
 
     try:
         with transaction.atomic():
@@ -104,11 +104,14 @@ def _open_rounds(project: Project, study: Study, name: str, actor_id: int | None
         draw(evaluation_first=False)
 
 
-def _update_planner(tables: str) -> None:
-    """PostgreSQL would otherwise plan for empty tables until autovacuum comes by."""
+def _update_planner(*tables: str) -> None:
+    """PostgreSQL would plan for empty tables until autovacuum comes by.
+
+    Not SQLite: it would learn that every task is in one state, and scan them all to deal.
+    """
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            cursor.execute(f"ANALYZE {tables}")
+            cursor.execute(f"ANALYZE {', '.join(tables)}")
 
 
 @contextmanager

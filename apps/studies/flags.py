@@ -24,13 +24,14 @@ from apps.projects.queries import membership
 from apps.reads import visibility
 from apps.reads.actions import MAX_RATIONALE
 from apps.studies.views import project_page
-from apps.tasks.flags import RECUSALS, decide_flag
+from apps.tasks.flags import RECUSALS, decide_flag, lift_recusal
 
 SHOWN = 200
 
 
 class Verdict(Shape):
-    exclude: StrictBool
+    exclude: StrictBool = False
+    lift: StrictBool = False
     reason: Annotated[Text, StringConstraints(max_length=MAX_RATIONALE)] = ""
 
 
@@ -38,7 +39,9 @@ def _listed(member: Member) -> list[dict[str, Any]]:
     """Open flags first. Closing them brings up any beyond the first `SHOWN`."""
     flags = visibility.flags(member)
     fields = shown_fields(member.project_id, adjudicator=False)
-    flags = flags.select_related("assignment__task__item", "assignment__task__exclusion", "assignment__member__user")
+    flags = flags.select_related(
+        "assignment__task__item", "assignment__task__exclusion", "assignment__member__user", "recusal"
+    )
     shown = list(flags.order_by(F("closed_at").desc(nulls_first=True), "pk")[:SHOWN])
     in_full = visibility.open_flags(member, shown)
     return [
@@ -48,6 +51,7 @@ def _listed(member: Member) -> list[dict[str, Any]]:
             "reason": flag.reason,
             "title": flag.get_reason_display(),
             "recusal": flag.reason in RECUSALS,
+            "can_be_lifted": hasattr(flag, "recusal"),
             "item_id": task.item.external_id if in_full else None,
             "fields": {field.name: task.item.content.get(field.name) for field in fields},
             "raised_by": flag.assignment.member.user.email if in_full else None,
@@ -64,7 +68,10 @@ def _decide(member: Member, flag_id: int, verdict: Verdict) -> None:
     if verdict.exclude and not verdict.reason:
         raise Invalid("invalid", "reason: say why the item is excluded.")
     with write():
-        decide_flag(member, flag, exclude_because=verdict.reason if verdict.exclude else None)
+        if verdict.lift:
+            lift_recusal(member, flag)
+        else:
+            decide_flag(member, flag, exclude_because=verdict.reason if verdict.exclude else None)
         refresh_soon(member.project_id)
 
 
@@ -75,7 +82,8 @@ def flags_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def decide_page(request: HttpRequest, slug: str, flag_id: int) -> HttpResponse:
-    verdict = parse(Verdict, {"exclude": "exclude" in request.POST, "reason": request.POST.get("reason", "")})
+    pressed = {button: button in request.POST for button in ("exclude", "lift")}
+    verdict = parse(Verdict, {**pressed, "reason": request.POST.get("reason", "")})
     _decide(membership(caller(request), slug), flag_id, verdict)
     return redirect("flags", slug)
 
@@ -90,6 +98,6 @@ def flags_call(request: Request, slug: str) -> Response:
 @extend_schema(request=Verdict, responses={204: None, 400: Error})
 @api_view(["POST"])
 def decide_call(request: Request, slug: str, flag_id: int) -> Response:
-    """Exclude the flagged item, with a reason, or put it back."""
+    """Exclude the flagged item, with a reason, or keep it; or lift a recusal."""
     _decide(membership(caller(request), slug), flag_id, parse(Verdict, request.body))
     return Response(status=204)

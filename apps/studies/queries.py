@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
-from apps.adjudication.queries import always_free_to_rule, readers_meet
+from apps.adjudication.queries import always_free_to_rule, free_to_read, readers_meet
 from apps.metrics.queries import reads_by_round
 from apps.projects.models import Member, Project
 from apps.projects.queries import members
@@ -13,7 +13,7 @@ from apps.reads import visibility
 from apps.reads.models import Exposure
 from apps.reads.visibility import Blind, Reason, Sight
 from apps.tasks.models import Recusal, Round, Task
-from apps.tasks.queries import ROLE_FOR, Queue, has_read, not_recused
+from apps.tasks.queries import ROLE_FOR, Queue, has_read
 from apps.workflow.work import waiting
 
 COUNT_UP_TO = 1000
@@ -65,15 +65,18 @@ def gaps(project: Project) -> list[str]:
     team = list(members(project))
     readers = sum(member.reader for member in team)
     found = [] if any(member.coordinator for member in team) else ["Nobody is a coordinator."]
+    cannot_meet = Recusal.objects.filter(member__project=project, member__reader=True, group__isnull=False).exists()
     for round in project.rounds.all():
         needed = round.reads + (round.settle == Round.Settle.THIRD_READ)
         by_ruling = round.reads > 1 and round.settle in (Round.Settle.ADJUDICATOR, Round.Settle.BLIND_FIRST)
-        adjudicators = round.panel if by_ruling or round.panel > 1 else int(round.recheck > 0)
+        adjudicators = (
+            round.panel if by_ruling or round.panel > 1 else int(round.recheck > 0 or (round.reads > 1 and cannot_meet))
+        )
         if readers < needed:
             found.append(f"Round {round.slug} needs {needed} readers, and has {readers}.")
         elif always_free_to_rule(team, round) < adjudicators:
             people = "an adjudicator who has" if adjudicators == 1 else f"{adjudicators} adjudicators who have"
-            found.append(f"Some items of round {round.slug} will wait for {people} not read them.")
+            found.append(f"Some items of round {round.slug} will wait for {people} not read them or recused.")
     if stuck := _lacking_readers([member for member in team if member.reader], project):
         found.append(f"Too few readers are free to read {stuck:,} of the items, having seen their reads or recused.")
     return found
@@ -92,6 +95,6 @@ def _lacking_readers(readers: list[Member], project: Project) -> int:
     )
     barred = Counter[tuple[int, int]]()
     for reader in suspects:
-        closed = unread.filter(~(visibility.unexposed(reader) & not_recused(reader)), ~has_read(reader))
+        closed = unread.filter(~free_to_read(reader), ~has_read(reader))
         barred.update(closed.values_list("pk", "reads_wanted")[:COUNT_UP_TO])
     return sum(len(readers) - count < wanted for (_, wanted), count in barred.items())

@@ -4,11 +4,12 @@ from django.utils import timezone
 
 from apps.audit.actions import record
 from apps.core.db import locked, write
-from apps.core.errors import NotFound, Refusal
+from apps.core.errors import Refusal
+from apps.projects.actions import lock_member
 from apps.projects.models import Member
 from apps.projects.queries import require
-from apps.tasks.models import Assignment, Exclusion, Flag, State, Task
-from apps.tasks.queries import hand, not_recused
+from apps.tasks.models import Assignment, Cursor, Exclusion, Flag, Task
+from apps.tasks.queries import hand, recused
 from apps.tasks.slots import take_back
 
 RECUSALS = [Flag.Reason.RECUSED, Flag.Reason.RECUSED_GROUP]
@@ -19,12 +20,11 @@ def raise_flag(assignment: Assignment, reason: str, note: str) -> bool:
     member, task = assignment.member, assignment.task
     if Flag.objects.filter(assignment=assignment, reason=reason, closed_at=None).exists():
         return False
-    if assignment.state in (State.DONE, State.SPARE):
-        raise Refusal("already_answered", "You have answered this item already.")
     flag = Flag.objects.create(project_id=member.project_id, assignment=assignment, reason=reason, note=note)
     if reason in RECUSALS:
-        member.recusals.create(item=task.item, group=task.item.group if reason == Flag.Reason.RECUSED_GROUP else None)
-        barred = Task.objects.filter(~not_recused(member), pk__in=hand(member.pk).values("task"))
+        group = task.item.group if reason == Flag.Reason.RECUSED_GROUP else None
+        member.recusals.create(flag=flag, item=task.item, group=group)
+        barred = Task.objects.filter(recused(member), pk__in=hand(member.pk).values("task"))
         take_back(hand(member.pk).filter(task__in=barred), member.project_id, reason="recused")
     elif not task.aside:
         # At once and from everyone: the next reader should not see the identifiers too.
@@ -35,19 +35,33 @@ def raise_flag(assignment: Assignment, reason: str, note: str) -> bool:
 
 @write()
 def decide_flag(coordinator: Member, flag: Flag, *, exclude_because: str | None) -> None:
-    """Exclude the flagged item for a reason or, with none, put it back. That closes every flag on it."""
+    """Exclude the flagged item for a reason, which closes all its flags. With none, close this flag and keep it."""
     require(coordinator, "coordinator")
-    task = locked(Task.objects.filter(pk=flag.assignment.task_id, round__project=coordinator.project_id)).first()
-    if task is None:
-        raise NotFound
+    task = locked(Task.objects.filter(pk=flag.assignment.task_id)).get()
+    still_open = Flag.objects.filter(assignment__task=task, closed_at=None)
+    (still_open if exclude_because else still_open.filter(pk=flag.pk)).update(closed_at=timezone.now())
     if exclude_because:
         Exclusion.objects.update_or_create(task=task, defaults={"reason": exclude_because})
-    else:
+        _set_aside(task, Task.Aside.EXCLUDED, flag.project_id)
+    elif flag.closed_at or flag.reason not in RECUSALS:  # taking note of a recusal changes nothing for the item
         Exclusion.objects.filter(task=task).delete()
-    _set_aside(task, Task.Aside.EXCLUDED if exclude_because else Task.Aside.NO, coordinator.project_id)
-    Flag.objects.filter(assignment__task=task, closed_at=None).update(closed_at=timezone.now())
-    action = "task.excluded" if exclude_because else "task.put_back"
-    record(action, coordinator.user_id, coordinator.project_id, flag=flag.pk, task=task.pk)
+        _set_aside(
+            task, Task.Aside.FLAGGED if still_open.exclude(reason__in=RECUSALS) else Task.Aside.NO, flag.project_id
+        )
+    action = "task.excluded" if exclude_because else "task.kept"
+    record(action, coordinator.user_id, flag.project_id, flag=flag.pk, task=task.pk)
+
+
+@write()
+def lift_recusal(coordinator: Member, flag: Flag) -> None:
+    """For one made by mistake."""
+    require(coordinator, "coordinator")
+    member = lock_member(flag.assignment.member)
+    if not member.recusals.filter(flag=flag).delete()[0]:
+        raise Refusal("no_recusal", "This flag holds no recusal.")
+    Flag.objects.filter(pk=flag.pk).update(closed_at=timezone.now())
+    Cursor.objects.filter(member=member).delete()  # they have passed the items that the recusal barred
+    record("recusal.lifted", coordinator.user_id, flag.project_id, flag=flag.pk)
 
 
 def _set_aside(task: Task, aside: Task.Aside, project_id: int) -> None:

@@ -204,6 +204,7 @@ class Flag(models.Model):
 
 class Recusal(models.Model):
     member = models.ForeignKey(Member, models.PROTECT, related_name="recusals")
+    flag = models.OneToOneField(Flag, models.PROTECT, related_name="recusal")
     item = models.ForeignKey(Item, models.PROTECT, related_name="+", db_index=False)
     group = models.BigIntegerField(null=True)  # if it covers the item's whole group
 

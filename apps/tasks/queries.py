@@ -51,17 +51,17 @@ def has_read(member: Member) -> Exists:
     return Exists(Assignment.objects.filter(HAS_READ, member=member, task__in=same_item))
 
 
-def not_recused(member: Member) -> Q:
+def recused(member: Member) -> Q:
     """Of a task."""
     recusals = list(member.recusals.values_list("item", "group"))
     groups = [group for _, group in recusals if group is not None]
-    return ~Q(item__in=[item for item, _ in recusals]) & ~Q(item__group__in=groups) if recusals else Q()
+    return Q(item__in=[item for item, _ in recusals]) | Q(item__group__in=groups) if recusals else Q(pk__in=[])
 
 
 def tasks_for(member: Member, queue: Queue) -> QuerySet[Task]:
     """Tasks that need this kind of work, and that this person is free to do. It is not limited to their project."""
     own = Assignment.objects.filter(member=member, task=OuterRef("pk"), pass_number=OuterRef("pass_number"))
-    tasks = Task.objects.filter(not_recused(member), state__in=STATES_FOR[queue], aside=Task.Aside.NO)
+    tasks = Task.objects.filter(~recused(member), state__in=STATES_FOR[queue], aside=Task.Aside.NO)
     if queue == Queue.ADJUDICATION:
         return tasks.filter(~Exists(own.filter(LIVE)), ~has_read(member))
     if queue == Queue.CONSENSUS:

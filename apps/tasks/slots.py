@@ -15,7 +15,7 @@ from apps.core.errors import NotFound
 from apps.core.prepared import prepared, update
 from apps.projects.models import Member
 from apps.tasks.models import LEASED, Assignment, Kind, State, Task
-from apps.tasks.queries import KINDS_IN, QUEUE_OF, STATES_FOR, Queue, hand, not_recused
+from apps.tasks.queries import KINDS_IN, QUEUE_OF, STATES_FOR, Queue, hand, recused
 
 
 class Status(models.TextChoices):
@@ -79,7 +79,7 @@ def fill(assignment: Assignment, *, eligible: bool) -> Status:
         take_back(Assignment.objects.filter(pk=assignment.pk), member.project_id, reason="ineligible")
     elif assignment.leased:
         status = Status.ON_TIME
-    elif Task.objects.filter(not_recused(member), pk=task.pk).exists():
+    elif Task.objects.filter(~recused(member), pk=task.pk).exists():
         status = Status.LATE
         _retake_slot(assignment)
     else:

@@ -17,6 +17,7 @@ from apps.core.shapes import Shape, parse
 from apps.guidelines.questions import Question
 from apps.projects.models import Member
 from apps.projects.queries import membership, memberships, only
+from apps.reads import visibility
 from apps.reads.actions import Answer
 from apps.reads.models import Channel, Decision
 from apps.tasks.models import Assignment
@@ -99,7 +100,8 @@ def answer(request: Request, assignment_id: UUID) -> Response:
     """Store a read or a ruling. The same request again answers 200 and stores nothing."""
     member = _holder(request, assignment_id)
     stored = work.answer(member, assignment_id, parse(Answer, request.body), Channel.API)
-    receipt = Receipt(id=stored.decision.pk, status=stored.decision.status)
+    decision = stored.decision
+    receipt = Receipt(id=decision.pk, status=visibility.status_for_its_author(decision))
     return Response(receipt.model_dump(), status=201 if stored.created else 200)
 
 

@@ -45,7 +45,8 @@ def card(offer: Offer) -> str:
         "evidence": offer.blocks(Field.Audience.READER),
     }
     if offer.kind != Kind.READ:
-        shown = [question for question in offer.guideline.questions if question.key in asked or not question.compared]
+        bearing = {*asked, *(question.when.question for question in offer.questions if question.when)}
+        shown = [question for question in offer.guideline.questions if question.key in bearing or not question.compared]
         context |= {
             "privileged": offer.blocks(Field.Audience.ADJUDICATOR),
             "reads": [(read, in_words(read, shown)) for read in offer.reads],

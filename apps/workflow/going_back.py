@@ -12,10 +12,11 @@ from apps.projects.models import Member
 from apps.projects.queries import require
 from apps.reads import visibility
 from apps.reads.models import Read
-from apps.scheduling.actions import current_session
+from apps.scheduling.actions import work_in
 from apps.tasks.models import Assignment, Kind, State, Task
-from apps.tasks.queries import KINDS_IN, ROLE_FOR, Queue, not_recused
+from apps.tasks.queries import KINDS_IN, ROLE_FOR, Queue, recused
 from apps.workflow.offers import Offer, offers
+from apps.workflow.work import session_to_resume
 
 RECENT = 20
 RATIONALES = 300
@@ -28,9 +29,9 @@ def _own(member: Member, queue: Queue) -> QuerySet[Read] | QuerySet[Ruling]:
 
 
 def correctable(member: Member, queue: Queue) -> QuerySet[Read] | QuerySet[Ruling]:
-    """Newest first. For a read, no other read or ruling bears on this, so it cannot reveal a conflict."""
+    """Newest first. For a read, nothing that others did bears on this, so it cannot reveal a conflict."""
     own = _own(member, queue)
-    task = Task.objects.filter(not_recused(member), pk=OuterRef("task"), aside=Task.Aside.NO)
+    task = Task.objects.filter(~recused(member), pk=OuterRef("task"))
     if queue == Queue.READ:
         own = own.filter(Exists(task.filter(visibility.unexposed(member))))
     else:
@@ -49,7 +50,7 @@ def own_rationales(member: Member, queue: Queue) -> list[str]:
 def reopen(member: Member, queue: Queue, assignment_id: UUID | None) -> tuple[Offer, Read | Ruling]:
     """An answered item again, with its answer: this one, or the last."""
     member = lock_member(member)
-    current_session(member)  # past the cap no item is sent, not even again
+    work_in(member, session_to_resume(member))  # past the cap no item is sent, not even again
     last = _own(member, queue).exclude(kind=Kind.FIRST_LOOK).values_list("assignment", flat=True).first()
     if last is None:
         raise Refusal("not_correctable", "You have not decided anything yet.")

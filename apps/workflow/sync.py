@@ -83,7 +83,13 @@ def _reopen(member: Member, wanted: Sync) -> dict[str, Any]:
 
 def _more(member: Member, wanted: Sync) -> dict[str, Any]:
     taken = work.take(member, wanted.kind, MOST_SENT, have=wanted.have)
-    return {"hand": taken.assignments, "cards": [card(offer) for offer in taken.offers], **_figures(taken.session)}
+    gone = set(wanted.have) - set(taken.assignments)
+    return {
+        "hand": taken.assignments,
+        "cards": [card(offer) for offer in taken.offers],
+        "withdrawn": work.withdrawn(member, gone) if gone else [],
+        **_figures(taken.session),
+    }
 
 
 def _figures(session: Session | None) -> dict[str, Any]:

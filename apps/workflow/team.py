@@ -6,6 +6,7 @@ from django.utils import timezone
 from pydantic import BeforeValidator, StringConstraints
 
 from apps.accounts.actions import Email, ensure_account
+from apps.adjudication.labels import pass_on_tie_breaks
 from apps.adjudication.queries import open_to, readers_meet
 from apps.core.db import write
 from apps.core.errors import Refusal
@@ -40,11 +41,12 @@ def set_member(project: Project, wanted: Membership, *, actor_id: int | None) ->
     lock_project(project.pk)
     kept = [kind for kind, queue in QUEUE_OF.items() if ROLE_FOR[queue] in member.roles]
     take_back(hand(member.pk).exclude(kind__in=kept), project.pk, reason="role_removed")
+    pass_on_tie_breaks(project)
     return member
 
 
 def take_checkpoint(member: Member) -> Exposure:
-    """Open the fully read tasks to someone who reads: for their figures and exports, or to meet over their conflicts."""
+    """Open the fully read tasks to someone who reads: for figures and exports, or to meet over conflicts."""
     require(member, "reader")
     if not readers_meet(member.project):
         require(member, "coordinator", "analyst")
@@ -52,9 +54,13 @@ def take_checkpoint(member: Member) -> Exposure:
     wait_for_decisions(member.project_id)  # so that the check below sees every task that the moment covers
     with write():
         member = lock_member(member)
-        tie_breaks = open_to(member, Queue.READ).filter(priority__in=[True], fully_read_at__lte=moment)
+        tie_breaks = open_to(member, Queue.READ).filter(
+            priority__in=[True], open_slots__gt=0, fully_read_at__lte=moment
+        )
         if hand(member.pk).filter(kind=Kind.TIE_BREAK) or tie_breaks.filter(round__project=member.project_id).exists():
             raise Refusal("reads_owed", "A checkpoint would open items that still need your read. Read on first.")
         checkpoint = visibility.take_checkpoint(member, moment)
+        lock_project(member.project_id)
+        pass_on_tie_breaks(member.project)
         enqueue(summarise_checkpoint, checkpoint.pk)
     return checkpoint

@@ -9,6 +9,7 @@ from apps.guidelines.queries import current_version
 from apps.items.evidence import as_text
 from apps.items.queries import shown_fields
 from apps.projects.queries import membership
+from apps.scheduling.actions import current_session
 from apps.tasks.flags import RECUSALS
 from apps.tasks.models import Flag
 from apps.tasks.queries import ROLE_FOR, Queue
@@ -34,11 +35,13 @@ def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
     """The page holds no item, so opening it starts nothing and exposes nobody."""
     member = membership(caller(request), slug, ROLE_FOR[queue])
     context = {"project": member.project, "kind": queue, "guideline": current_version(member.project_id)}
+    context["rules"] = set(member.project.rounds.values_list("rationale", flat=True))
     return render(request, "workflow/screen.html", {**context, "modules": MODULES, "concerns": CONCERNS})
 
 
 def recent(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
     member = membership(caller(request), slug)
+    current_session(member)  # the list quotes items, and past the cap none is sent
     fields = shown_fields(member.project_id, adjudicator=False)
     decisions = [
         {

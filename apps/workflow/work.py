@@ -8,9 +8,10 @@ from uuid import UUID
 from pydantic import StringConstraints
 
 from apps.adjudication.actions import store_ruling
-from apps.adjudication.labels import cite_instead, settle
+from apps.adjudication.labels import cite_instead, pass_on_tie_breaks, settle
 from apps.adjudication.queries import open_to
 from apps.core.db import locked, write
+from apps.core.errors import Refusal
 from apps.core.shapes import Shape, Text
 from apps.guidelines.queries import current_version
 from apps.metrics.jobs import refresh_soon
@@ -22,8 +23,8 @@ from apps.reads.models import Channel
 from apps.scheduling.actions import current_session, end_session, lapsed_members, within_cap, work_in
 from apps.scheduling.models import Session
 from apps.tasks import dealing, flags, slots
-from apps.tasks.models import State
-from apps.tasks.queries import FRONT_OF_HAND, KINDS_IN, QUEUE_OF, ROLE_FOR, Queue, hand
+from apps.tasks.models import Assignment, State, Task
+from apps.tasks.queries import FRONT_OF_HAND, KINDS_IN, QUEUE_OF, ROLE_FOR, Queue, hand, recused
 from apps.workflow.offers import Offer, offers
 
 
@@ -34,15 +35,27 @@ class Work:
     offers: list[Offer] = field(default_factory=list)  # those of them that the caller lacked
 
 
+def session_to_resume(member: Member) -> Session | None:
+    """Refuses past a cap. With None, any old session has been ended and a new one may start."""
+    session = current_session(member)
+    if session is None:
+        lock_project(member.project_id)
+        end_session(member, reason="lapsed")
+    return session
+
+
+def withdrawn(member: Member, ids: Collection[UUID]) -> list[UUID]:
+    """Those of this person's assignments whose items have been flagged or excluded."""
+    own = Assignment.objects.filter(pk__in=ids, member=member)
+    return list(own.exclude(task__aside=Task.Aside.NO).values_list("pk", flat=True))
+
+
 @write()
 def take(member: Member, queue: Queue, count: int, *, have: Collection[UUID] = ()) -> Work:
     """Up to `count` assignments, the same ones until they are answered. The first starts a session."""
     member = lock_member(member)
     require(member, ROLE_FOR[queue])
-    session = current_session(member)
-    if session is None:
-        lock_project(member.project_id)
-        end_session(member, reason="lapsed")
+    session = session_to_resume(member)
 
     mine = FRONT_OF_HAND[queue](member.pk)
     if len(mine) < count and _deal(member, queue, idle=not mine):
@@ -75,11 +88,14 @@ def answer(member: Member, assignment_id: UUID, given: Answer, channel: Channel)
     assignment = slots.lock_assignment(lock_member(member), assignment_id)
     if given.supersedes:  # a first answer may have waited in an outbox since before the role was taken away
         require(assignment.member, ROLE_FOR[QUEUE_OF[assignment.kind]])
+        if Task.objects.filter(recused(member), pk=assignment.task_id).exists():
+            raise Refusal("recused", "You have recused yourself from this item.")
     stored: Stored[Any]
     if QUEUE_OF[assignment.kind] == Queue.READ:
         read, created, replaced = stored = store_read(assignment, given, channel)
         if created and read.status in slots.COUNTED:
-            if replaced and replaced.values == read.values:
+            keys = [question.key for question in read.guideline.questions if question.compared]
+            if replaced and all(replaced.values.get(key, ...) == read.values.get(key, ...) for key in keys):
                 cite_instead(replaced, read)
             else:
                 settle(assignment.task, read.guideline)
@@ -105,7 +121,9 @@ def flag(member: Member, assignment_id: UUID, concern: Concern) -> bool:
     """Flag an item or recuse from it. False if that was done already."""
     member = lock_member(member)
     lock_project(member.project_id)
-    return flags.raise_flag(slots.lock_assignment(member, assignment_id), concern.reason, concern.note)
+    raised = flags.raise_flag(slots.lock_assignment(member, assignment_id), concern.reason, concern.note)
+    pass_on_tie_breaks(member.project)
+    return raised
 
 
 @write()

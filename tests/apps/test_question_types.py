@@ -112,3 +112,42 @@ def test_numbers_that_agree_in_two_overlapping_ways_are_a_tie(study):
 def test_questions_that_cannot_work_are_refused(study, questions, message):
     with pytest.raises(InputError, match=message):
         study(questions=questions)
+
+
+@pytest.mark.parametrize(("ruling", "follow_up"), [("mutual", {"who": ("buyer", "unanimous")}), ("none", {})])
+def test_a_follow_up_on_which_readers_agree_is_not_ruled_on(study, ruling, follow_up):
+    team = study(1, questions=[QUESTION, FOLLOW_UP | {"when": {"question": "label", "answer": ["mutual", "one-way"]}}])
+    team.ana.decide(answers={"label": "one-way", "who": "buyer"})
+    team.ben.decide(answers={"label": "mutual", "who": "buyer"})
+    (offer,) = team.judy.rule_all(ruling)
+    assert [question["key"] for question in offer["questions"]] == ["label"]
+    assert outcomes(team) == {"label": (ruling, "adjudicated"), **follow_up}
+
+
+def test_a_third_read_does_not_reopen_a_number_that_was_agreed(study):
+    questions = [QUESTION, NUMBER | {"key": "size"}]
+    team = study(1, team=TEAM | {"cy": ["reader"]}, questions=questions, round={"settle": "third_read"})
+    for person, label, size in ((team.ana, "none", 1.0), (team.ben, "mutual", 1.1), (team.cy, "none", 1.2)):
+        person.decide(answers={"label": label, "size": size})
+    assert outcomes(team) == {"label": ("none", "majority"), "size": (1.05, "majority")}
+
+
+@pytest.mark.parametrize(
+    ("question", "reads", "recheck"), [(NUMBER, (1.0, 1.1), 1.14), (TEXT, ("Acme", "acme"), "ACME")]
+)
+def test_a_recheck_that_agrees_with_the_label_upholds_it(study, question, reads, recheck):
+    team = study(1, questions=[question], round={"recheck": 1})
+    team.ana.decide(reads[0])
+    team.ben.decide(reads[1])
+    before = outcomes(team)
+    assert len(team.judy.rule_all(recheck)) == 1
+    assert outcomes(team) == before
+
+
+def test_a_corrected_remark_leaves_the_ruling_standing(study):
+    team = study(1, questions=[QUESTION, TEXT | {"key": "remark", "remark": True}])
+    read = team.ana.decide(answers={"label": "mutual", "remark": "teh"})
+    team.ben.decide("none")
+    team.judy.rule_all("none")
+    assert team.ana.answer(read, answers={"label": "mutual", "remark": "the"}, supersedes=read["id"]).status_code == 201
+    assert outcomes(team) == {"label": ("none", "adjudicated")}

@@ -72,7 +72,8 @@ def test_a_correction_that_ends_the_conflict_calls_off_its_third_read(study):
     tie_break = team.cy.next()
     team.ana.answer(read, "none", supersedes=read["id"])
     assert team.cy.next() is None
-    assert team.cy.answer(tie_break).json()["status"] == "surplus"
+    assert team.cy.answer(tie_break).json()["status"] == "late", "surplus would tell Cy that the others agree"
+    assert team.cora.export("reads", history=True)[-1]["status"] == "surplus"
     assert outcomes(team.cora) == [("none", "unanimous")]
 
 
@@ -217,3 +218,46 @@ def test_wilsons_interval():
 def test_a_protocol_that_cannot_work_is_refused(study, protocol):
     with pytest.raises(InputError, match=r"rounds\[1\]"):
         study(round=protocol)
+
+
+@pytest.mark.parametrize("loss", ["recusal", "removal", "checkpoint"])
+def test_a_third_read_that_loses_its_last_reader_goes_to_an_adjudicator(study, loss):
+    team = study(1, team=THREE | {"cy": ["reader", "coordinator"]}, round={"settle": "third_read"})
+    disagree(team)
+    tie_break = team.cy.next()
+    if loss == "removal":
+        team.cora.set_roles("cy")
+    else:
+        team.cy.act(tie_break, "flag", reason="recused" if loss == "recusal" else "wrong")
+    if loss == "checkpoint":
+        assert team.cy.post("checkpoint/").status_code == 201
+        team.cy.post(f"flags/{team.cy.get('flags/').json()[0]['id']}/")
+    assert len(team.judy.rule_all()) == 1
+
+
+def test_readers_meet_over_a_conflict_from_which_the_only_adjudicator_recused(study):
+    team = study(1)
+    disagree(team)
+    team.judy.act(team.judy.next("adjudication"), "flag", reason="recused")
+    team.ana.post("checkpoint/")
+    assert team.ana.next("consensus")
+
+
+def test_an_adjudicator_takes_over_a_meeting_from_which_a_reader_recused_and_its_proposal_lapses(study):
+    items = [{"item_id": n, "clause": f"Clause {n}", "contract": "one"} for n in range(2)]
+    team = study(items, columns={"group": "contract"}, round={"settle": "consensus"})
+    team.ben.read_all("none")
+    team.ana.decide("mutual")
+    team.ben.post("checkpoint/")
+    team.ben.decide("none", kind="consensus", cause="guideline")
+    team.ana.act(team.ana.next(), "flag", reason="recused_group")
+    assert len(team.judy.rule_all("mutual")) == 1
+    assert [row["kind"] for row in team.cora.export("rulings")] == ["ruling"]
+
+
+def test_a_majority_is_rechecked_too(study):
+    team = study(2, team=THREE, round={"reads": 3, "majority": "2/3", "recheck": 1})
+    disagree(team)
+    team.cy.read_all("none")
+    team.judy.rule_all(lambda offer: ["none", "mutual"][number(offer)])
+    assert outcomes(team.cora) == [("none", "majority"), ("mutual", "adjudicated")]

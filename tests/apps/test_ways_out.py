@@ -116,6 +116,8 @@ def test_going_back_is_offered_alike_whatever_became_of_the_read(study):
     before = team.ana.get("recent/").json()
     team.ben.decide("mutual", rationale="theirs")
     team.ben.decide("none", rationale="theirs")
+    team.ben.decide("none", rationale="theirs")
+    team.judy.act(team.judy.next("adjudication"), "flag", reason="wrong")
     team.judy.rule_all()
     assert team.ana.get("recent/").json() == before
     assert [entry["answer"]["supersedes"] for entry in before] == [read["id"] for read in reversed(reads)]
@@ -130,6 +132,7 @@ def test_nothing_is_reopened_past_the_cap_or_after_exposure(study):
     for _ in range(3):
         team.ana.decide()
     assert team.ana.sync(reopen="last").json()["reopened"]["refused"]["code"] == "session_capped"
+    assert team.ana.page("read/recent/").status_code == 409
     team.ana.post("checkpoint/")
     assert len(team.ana.get("recent/").json()) == 2
 
@@ -142,3 +145,22 @@ def test_a_corrected_rationale_leaves_the_ruling_standing_and_the_label_citing_c
     team.ana.answer(read, "mutual", rationale="better words", supersedes=read["id"])
     (label,) = team.cora.export("labels")
     assert (label["method"], set(label["reads"])) == ("adjudicated", {row["id"] for row in team.cora.export("reads")})
+
+
+def test_taking_note_of_a_recusal_does_not_release_a_flagged_item(study):
+    team = study(1, team=THREE)
+    team.ana.act(team.ana.next(), "flag", reason="recused")
+    team.ben.act(team.ben.next(), "flag", reason="identifiers")
+    team.cora.post(f"flags/{team.cora.get('flags/').json()[0]['id']}/", exclude=False)
+    assert [flag["reason"] for flag in team.cora.get("flags/").json() if flag["open"]] == ["identifiers"]
+    assert team.cy.next() is None
+
+
+def test_a_recusal_ends_corrections_until_a_coordinator_lifts_it(study):
+    team = study([item | {"site": "one"} for item in clauses(50)], columns={"group": "site"})
+    read = team.ana.decide()
+    team.ana.act(team.ana.next(), "flag", reason="recused_group")
+    assert team.ana.next() is None
+    assert team.ana.answer(read, "none", supersedes=read["id"]).json()["code"] == "recused"
+    team.cora.browser.post(f"/projects/study/flags/{team.cora.get('flags/').json()[0]['id']}/", {"lift": ""})
+    assert len(team.ana.read_all()) == 49

@@ -91,8 +91,15 @@ def test_enter_while_composing_does_not_decide(study, screen):
 
 def test_several_questions_are_asked_in_turn(study, screen):
     ana = screen(study(questions=[QUESTION, {"key": "capped", "labels": ["yes", "no"]}], round=OPTIONAL).ana)
+    ana.keyboard.type("21")
     ana.keyboard.type("22")
-    assert [read.answers for read in ana.saved()] == [{"label": "one-way", "capped": "no"}]
+    assert len(ana.saved()) == 1, "a double tap does not save"
+    ana.keyboard.press("Enter")
+    assert [read.answers["capped"] for read in ana.saved()] == ["yes", "no"]
+
+    ana.keyboard.press("z")
+    ana.decide("31")
+    assert ana.saved()[-1].answers == {"label": "none", "capped": "yes"}, "a correction goes through every question"
 
 
 def test_markup_and_addresses_in_a_study_stay_text(study, screen, new_page):

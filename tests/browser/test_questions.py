@@ -38,9 +38,16 @@ def test_a_number_that_is_unclear_or_out_of_range_is_not_guessed(study, screen):
         ana.page.get_by_label("cap", exact=True).fill(typed)
         ana.keyboard.press("Enter")
         expect(ana.error).to_contain_text(message)
+    expect(ana.page.locator(".card .way-out kbd")).to_have_text("Esc 0")
     ana.keyboard.press("Escape")
     ana.keyboard.press("0")
     assert [read.answers for read in ana.saved()] == [{"cap": None}]
+
+
+def test_a_number_may_start_with_the_key_of_the_label_before_it(study, screen):
+    ana = screen(study(questions=[QUESTION, EVERY_TYPE[3]], round=OPTIONAL).ana)
+    ana.decide("1" + "120\n")
+    assert [read.answers for read in ana.saved()] == [{"label": "mutual", "cap": 120}]
 
 
 def test_a_long_list_is_searched_by_typing_and_its_keys_still_work(study, screen):

@@ -3,7 +3,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from apps.adjudication.models import Ruling
-from apps.tasks.models import Flag
+from apps.tasks.models import Assignment, Flag, Task
 from tests.browser.test_questions import EVERY_TYPE
 from tests.support.studies import run_jobs
 
@@ -160,3 +160,30 @@ def test_axe_finds_nothing_serious(study, screen, new_page, scheme):
         page.goto(ana.url.removesuffix("read/") + path)
         audit(path)
     assert findings == []
+
+
+def test_words_typed_after_a_one_key_decision_recuse_nobody(study, screen):
+    ana = screen(study(30, round={"rationale": "hard"}).ana)
+    ana.decide("1read 2")
+    ana.saved()
+    assert not Flag.objects.exists()
+
+
+def test_an_item_that_a_colleague_flags_leaves_the_screen(study, screen):
+    team = study(30)
+    ana = screen(team.ana)
+    flagged = team.ana.sync().json()["hand"][1]
+    Task.objects.filter(assignments=flagged).update(aside="flagged")
+    Assignment.objects.filter(pk=flagged).update(state="returned")
+    ana.decide()
+    expect(ana.page.get_by_text("A colleague flagged the item")).to_be_visible()
+    expect(ana.page.locator(f"[data-assignment='{flagged}']")).to_have_count(0)
+
+
+def test_a_half_typed_correction_survives_a_reload(study, screen):
+    ana = screen(study(30).ana)
+    ana.decide("1first\n")
+    ana.keyboard.press("z")
+    ana.decide("2 and second")
+    ana.start().keyboard.press("z")
+    expect(ana.rationale).to_have_value("first and second")

@@ -31,9 +31,8 @@ def open_study(site):
 def test_commands_work_beside_the_server_and_a_saved_decision_survives_a_crash(site):
     site.start()
     assert site.client().get(re.search(r"/link/\S+", site.log)[0]).status_code == 200
-    assert [
-        one.laddr.ip for one in psutil.net_connections() if one.status == "LISTEN" and one.laddr.port == site.port
-    ] == ["127.0.0.1"]
+    listening = {one.laddr for one in psutil.net_connections() if one.status == "LISTEN"}
+    assert {address.ip for address in listening if address.port == site.port} == {"127.0.0.1"}
     assert "Traceback" not in site.client().get("/nowhere/").text
     assert "Choose another with --port" in site.attempt("serve", "--port", site.port).stderr
     ana, ben, cora = open_study(site)

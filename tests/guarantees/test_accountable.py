@@ -50,7 +50,7 @@ def test_every_change_has_its_event(finished):
 def test_a_change_whose_event_fails_is_not_made(study, monkeypatch):
     ana = study().ana
     offer = ana.next()
-    monkeypatch.setattr(Event, "save", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("apps.audit.actions.insert", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         ana.answer(offer)
     assert not Read.objects.exists()

@@ -117,6 +117,12 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("group", models.BigIntegerField(null=True)),
                 (
+                    "flag",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="recusal", to="tasks.flag"
+                    ),
+                ),
+                (
                     "item",
                     models.ForeignKey(
                         db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="items.item"

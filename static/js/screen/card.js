@@ -80,10 +80,10 @@ export class Card {
     return !this.#needsRationale;
   }
 
-  // To the next question that is unanswered, if there is one. A remark is offered once, in its turn.
+  // To the next question that is unanswered, if there is one. A remark is offered once, and so is each question of a correction.
   #moveOn() {
     const after = this.#asked.slice(this.#asked.indexOf(this.current) + 1);
-    const next = after.find(({ value }) => value === undefined) ?? this.#asked.find(({ problem }) => problem);
+    const next = after.find(({ value }) => this.supersedes || value === undefined) ?? this.#asked.find(({ problem }) => problem);
     if (next) this.#ask(next);
     return Boolean(next);
   }

@@ -54,18 +54,19 @@ export class Desk {
 
   // Stops at the deadline, once nothing is in hand.
   checkTime() {
-    if (this.intent === "work" && this.timeIsUp && !this.inHand) this.stop(TIME_IS_UP);
+    if (this.intent === "work" && this.timeIsUp && !this.cards.length && !this.correction) this.stop(TIME_IS_UP);
   }
 
   // With nothing, it puts the reopened card away unchanged.
   reopen(assignment) {
+    if (this.correction) this.drafts.remove(this.correction.id);
     Object.assign(this, { reopening: assignment, correction: null, remark: "" });
     if (assignment) this.link.sync();
   }
 
   keepDraft(answer) {
     const assignment = this.inHand.id;
-    if (!this.correction) this.drafts.put(assignment, { assignment, answer, at: Date.now() });
+    this.drafts.put(assignment, { assignment, answer, at: Date.now() });
   }
 
   // `act` is "answer", "later" or "flag". `hold` says that the server decides what comes next, not the cards here.
@@ -113,10 +114,12 @@ export class Desk {
     if (sent.then === "work" && !unsaved.some(({ hold }) => hold)) this.#restock(reply, unsaved);
   }
 
-  #restock({ hand = [], cards = [], refused }, unsaved) {
+  #restock({ hand = [], cards = [], withdrawn = [], refused }, unsaved) {
+    if (withdrawn.includes(this.inHand?.id)) this.remark = "A colleague flagged the item that was here, so this is the next one.";
+    this.cards = this.cards.filter(({ id }) => !withdrawn.includes(id));
     const gone = new Set([...this.#justPutAway, ...unsaved.map(({ assignment }) => assignment)]);
     const known = new Map([...cards.map(this.makeCard), ...this.cards].map((card) => [card.id, card]));
-    // The card in hand is never taken away: its answer is accepted even if it comes late.
+    // Otherwise the card in hand is never taken away: its answer is accepted even if it comes late.
     const ids = new Set([...this.cards.slice(0, 1).map(({ id }) => id), ...hand.filter((id) => !gone.has(id))]);
     this.cards = [...ids].map((id) => known.get(id)).filter(Boolean);
     if (this.cards.length) return;

@@ -65,7 +65,8 @@ function setUpConcern(dialog, flag) {
   dialog.addEventListener("keydown", (event) => {
     const option = [...form.querySelectorAll(".option")].find(({ dataset }) => dataset.key === keyOf(event));
     if (event.repeat && (option || event.key === "Enter")) return event.preventDefault();
-    if (!option || event.target === form.note) return;
+    if (event.target === form.note) return;
+    if (!option) return /^\p{L}$/u.test(event.key) && dialog.close(); // words typed for something else opened it
     event.preventDefault();
     option.control.checked = true;
     form.note.focus();

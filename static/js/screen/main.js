@@ -17,16 +17,19 @@ const views = new Views(screen, desk, new Keymap(screen));
 const completion = new Completion();
 
 let lastTap = {}; // the key that last moved on, and when, until another key follows
+let hasty = false;
 let heldKey = null; // a key that has acted and is still down
 
 const answer = () => ({ ...views.card.answer, seconds: views.stopwatch.seconds });
 const keepDraft = () => views.card && views.card === desk.inHand && desk.keepDraft(answer());
 
 // The second half of a double tap would land on an item that nobody has read, or in the rationale.
+// On a next question it may be meant, so there it chooses and leaves the saving to Enter.
 function bounced(key, { timeStamp }) {
   const again = key === lastTap.key && timeStamp - lastTap.at < DOUBLE_TAP_MS;
-  lastTap = again ? { key, at: timeStamp } : {};
-  return again;
+  hasty = again && lastTap.sameCard;
+  lastTap = again ? { ...lastTap, at: timeStamp } : {};
+  return again && !hasty;
 }
 
 function decide() {
@@ -37,7 +40,7 @@ function decide() {
 }
 
 function choose(option) {
-  if (views.card.choose(option)) decide();
+  if (views.card.choose(option) && !hasty) decide();
   else keepDraft();
 }
 
@@ -67,7 +70,7 @@ const commands = {
   write: onCard((card) => card.rationale.focus()),
   unsure: onCard((card) => card.unsure.click()),
   later: wayOut(() => (keepDraft(), desk.decide("later", {}))),
-  flag: wayOut(() => showConcern("flag")),
+  flag: onCard(() => showConcern("flag")),
   recuse: wayOut(() => showConcern("recuse")),
   guideline: () => document.getElementById("guideline").showModal(),
   keys: () => document.getElementById("keys").showModal(),
@@ -96,6 +99,7 @@ const isTyping = (target) => target.matches("#rationale, .typed, .filter");
 
 function actionFor(key, event) {
   if (key === "Enter" && event.target.matches("a, button")) return null;
+  if (desk.reopening) return key === "Escape" && commands.back; // keys meant for that item are no commands
   if (key === "Enter" && views.resting) return commands.resume;
   const onTheCard = views.name === "card" && cardAction(views.card, key, event);
   if (onTheCard || isTyping(event.target)) return onTheCard;
@@ -103,10 +107,12 @@ function actionFor(key, event) {
 }
 
 function perform(action, key, event) {
-  const [card, typing] = [views.card, isTyping(document.activeElement)];
+  const [card, question, focused] = [views.card, views.card?.current, document.activeElement];
   action();
   views.render();
-  if (views.card !== card || (!typing && isTyping(document.activeElement) && key !== "pointer")) lastTap = { key, at: event.timeStamp };
+  const intoRationale = focused !== card?.rationale && document.activeElement === card?.rationale && key !== "pointer";
+  if (views.card !== card || intoRationale) lastTap = { key, at: event.timeStamp };
+  else if (card?.current !== question) lastTap = { key, at: event.timeStamp, sameCard: true };
 }
 
 document.addEventListener("keydown", (event) => {

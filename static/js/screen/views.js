@@ -39,8 +39,9 @@ export class Views {
     byId("card").replaceChildren(card?.element ?? "");
     byId("topic").textContent = card?.element.dataset.topic?.concat(" · ") ?? "";
     if (!card) return;
-    const draft = !card.supersedes && this.desk.drafts.get(card.id);
-    this.stopwatch.seconds = draft?.answer?.seconds ?? 0;
+    const kept = this.desk.drafts.get(card.id);
+    const draft = kept?.answer.supersedes === card.supersedes ? kept : null;
+    this.stopwatch.seconds = draft?.answer.seconds ?? 0;
     if (draft) Object.assign(card, { answer: draft.answer, error: draft.error ?? "" });
     this.keymap.apply(card.element);
     this.screen.querySelector("footer [data-command=hit]").hidden = !card.hits.length;
