@@ -21,6 +21,7 @@ DEBUG = env.bool("DOUBLEREAD_DEBUG", False)
 DEMO = env.bool("DOUBLEREAD_DEMO", False)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("DOUBLEREAD_HOSTS", default=[])]
 REDIS_URL = env.str("REDIS_URL", "")
+WEB_THREADS = 8
 
 database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "doubleread.sqlite3"}
 if env.str("DATABASE_URL", ""):
@@ -28,7 +29,7 @@ if env.str("DATABASE_URL", ""):
         sys.exit("DATABASE_URL must look like postgres://user:password@host/name, or be left unset for SQLite.")
     database = env.db_url()
 if database["ENGINE"].endswith("sqlite3"):
-    WEB_PROCESSES, WEB_THREADS = 1, 8  # one process, so that its writers queue fairly for the one lock
+    WEB_PROCESSES, DECISIONS_AT_ONCE = 1, 1  # one process, so that its writers queue fairly for the one lock
     database["CONN_MAX_AGE"] = None
     database["OPTIONS"] = {
         # A transaction that starts as a reader fails at once, without waiting, when it later needs to write.
@@ -37,7 +38,7 @@ if database["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
 else:
-    WEB_PROCESSES, WEB_THREADS = min(os.cpu_count() or 1, 4), 4  # more threads only fight for Python's lock
+    WEB_PROCESSES, DECISIONS_AT_ONCE = min(os.cpu_count() or 1, 4), 2  # in each, one runs while one waits
     database["CONN_HEALTH_CHECKS"] = True
     database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 10}
     # Planning a decision's statements takes PostgreSQL longer than running them.
@@ -72,6 +73,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "apps.workflow.middleware.DecisionQueue",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",

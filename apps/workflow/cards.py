@@ -13,6 +13,7 @@ from apps.items.models import Field
 from apps.reads.actions import MAX_RATIONALE
 from apps.reads.models import Cause, Decision, Read
 from apps.tasks.models import Kind
+from apps.workflow.keys import command_keys
 from apps.workflow.offers import Offer
 
 LONG_LIST = 10  # labels from which a question gets a search box
@@ -21,8 +22,10 @@ LONG_LIST = 10  # labels from which a question gets a search box
 @lru_cache(maxsize=128)
 def _form(questions_json: str, asked: tuple[str, ...], kind: str, rationale: str) -> str:
     """The same for nearly every card of a project, and slower to render than all the rest."""
+    questions = QUESTIONS.validate_json(questions_json)
     context = {
-        "questions": [question for question in QUESTIONS.validate_json(questions_json) if question.key in asked],
+        "keys": command_keys(questions),
+        "questions": [question for question in questions if question.key in asked],
         "ruling": kind != Kind.READ,
         "causes": Cause if kind in NEEDS_A_CAUSE else None,
         "rationale": rationale,
@@ -44,6 +47,7 @@ def card(offer: Offer) -> str:
         "form": _form(offer.guideline.questions_json, asked, offer.kind, offer.rationale),
         "evidence": offer.blocks(Field.Audience.READER),
     }
+    context["wide"] = any(len(block.parts) > 1 and not block.table for block in context["evidence"])
     if offer.kind != Kind.READ:
         bearing = {*asked, *(question.when.question for question in offer.questions if question.when)}
         shown = [question for question in offer.guideline.questions if question.key in bearing or not question.compared]

@@ -15,6 +15,7 @@ from apps.tasks.models import Flag
 from apps.tasks.queries import ROLE_FOR, Queue
 from apps.workflow import going_back, team
 from apps.workflow.cards import in_words
+from apps.workflow.keys import command_keys
 
 # Named up front, so that the browser fetches them together and not one import after another.
 SCRIPTS = settings.BASE_DIR / "static"
@@ -34,9 +35,17 @@ CONCERNS = [
 def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
     """The page holds no item, so opening it starts nothing and exposes nobody."""
     member = membership(caller(request), slug, ROLE_FOR[queue])
-    context = {"project": member.project, "kind": queue, "guideline": current_version(member.project_id)}
-    context["rules"] = set(member.project.rounds.values_list("rationale", flat=True))
-    return render(request, "workflow/screen.html", {**context, "modules": MODULES, "concerns": CONCERNS})
+    guideline = current_version(member.project_id)
+    context = {
+        "project": member.project,
+        "kind": queue,
+        "guideline": guideline,
+        "keys": command_keys(guideline.questions),
+        "rules": set(member.project.rounds.values_list("rationale", flat=True)),
+        "modules": MODULES,
+        "concerns": CONCERNS,
+    }
+    return render(request, "workflow/screen.html", context)
 
 
 def recent(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:

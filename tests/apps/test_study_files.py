@@ -6,11 +6,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from apps.accounts.models import User
 from apps.audit.models import Event
-from apps.guidelines.questions.labels import SCREEN_KEYS
 from apps.items.models import Item
 from apps.projects.models import Project
 from apps.studies.actions import load_study
 from apps.tasks.models import Task
+from apps.workflow.keys import COMMANDS
 from doubleread.errors import InputError
 from tests.support.studies import QUESTION, Person, clauses, write_study
 
@@ -24,7 +24,7 @@ FAULTS = [
     ("study.toml", '"evaluation"', '"evaluation", stratify = "ward"', r"items\.csv, line 1: missing column 'ward'"),
     ("study.toml", '"evaluation"', '"evaluation", stratify = "site", size = 1', "cannot cover the 2 values of site"),
     ("study.toml", '"one-way"', '"Mutual"', r"questions\[1\]: the label 'Mutual' is there twice"),
-    ("study.toml", '"one-way"', '{key = "x", hotkey = "g"}', r"labels\[2\]\.hotkey: 'g' cannot be a label's key"),
+    ("study.toml", '"one-way"', '{key = "x", hotkey = "?"}', r"labels\[2\]\.hotkey: '\?' cannot be a label's key"),
     ("study.toml", "ana@example.org", "ana", r"members\[2\]\.email: 'ana' is not an e-mail address"),
     ("study.toml", "ana@example.org", "BEN@example.org", "the member 'ben@example.org' is there twice"),
     ("study.toml", '"analyst"', '"boss"', r"members\[5\]\.roles\[1\]: .*not 'boss'"),
@@ -86,7 +86,7 @@ def test_many_labels_get_keys_that_are_unique_and_not_reserved(study):
     (question,) = study(questions=[QUESTION | {"labels": labels}]).ana.next()["questions"]
     keys = [label["hotkey"] for label in question["labels"] if label["hotkey"]]
     assert keys[:3] == ["2", "1", "3"]
-    assert len(set(keys) - set(SCREEN_KEYS)) == len(keys) > 20
+    assert len(set(keys) - {*COMMANDS.values(), "0", "x"}) == len(keys) > 20
 
 
 @pytest.mark.parametrize(("allocation", "sizes"), [("proportional", [24, 5, 1]), ("equal", [13, 13, 4])])

@@ -187,3 +187,11 @@ def test_a_half_typed_correction_survives_a_reload(study, screen):
     ana.decide("2 and second")
     ana.start().keyboard.press("z")
     expect(ana.rationale).to_have_value("first and second")
+
+
+def test_a_label_can_take_a_commands_key_and_the_command_moves(study, screen):
+    labels = [{"key": "yes", "hotkey": "y"}, {"key": "no", "hotkey": "N"}, {"key": "unclear", "hotkey": "u"}]
+    ana = screen(study(30, questions=[{"labels": labels}], round={"rationale": "optional"}).ana)
+    ana.decide(ana.page.locator("footer [data-command=unsure] kbd").inner_text() + "n")
+    ana.decide("u")
+    assert [(read.answers["label"], read.unsure) for read in ana.saved()] == [("no", True), ("unclear", False)]

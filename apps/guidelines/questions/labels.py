@@ -9,8 +9,8 @@ from apps.guidelines.questions.base import BaseQuestion, as_key
 from doubleread.tables import fold
 
 MAX_LABELS = 1000
-SCREEN_KEYS = "0efghlnpqruwxz"  # kept for the screen's own commands
-HOTKEYS = [key for key in f"123456789{ascii_lowercase}" if key not in SCREEN_KEYS]
+KEYS = [key for key in f"123456789{ascii_lowercase}" if key != "x"]  # 0 and X mean the same in every question
+SCREEN_KEYS = "efghlnpqruwz"  # the screen's commands; one gives way only to a label that asks for its key
 
 
 class Label(Shape):
@@ -29,8 +29,8 @@ class Label(Shape):
     @field_validator("hotkey")
     @classmethod
     def _usable(cls, hotkey: str) -> str:
-        if hotkey and hotkey.lower() not in HOTKEYS:
-            raise ValueError(f"{hotkey!r} cannot be a label's key; choose one of {' '.join(HOTKEYS)}")
+        if hotkey and hotkey.lower() not in KEYS:
+            raise ValueError(f"{hotkey!r} cannot be a label's key; choose 1 to 9, or a letter other than x")
         return hotkey.lower()
 
 
@@ -44,7 +44,7 @@ class Labelled(BaseQuestion):
         chosen = [label.hotkey for label in self.labels if label.hotkey]
         refuse_repeats("label", [label.key for label in self.labels])
         refuse_repeats("hotkey", chosen)
-        free = (key for key in HOTKEYS if key not in chosen)
+        free = (key for key in KEYS if key not in chosen and key not in SCREEN_KEYS)
         for label in self.labels:
             label.name = label.name or label.key
             label.hotkey = label.hotkey or next(free, "")

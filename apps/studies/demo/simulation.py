@@ -63,6 +63,10 @@ def demo_project() -> Project:
 
         session("reader-a@example.org", Queue.READ, 108, partial(_reader, lean=0.15))
         session("reader-b@example.org", Queue.READ, 100, partial(_reader, lean=0.85))
+        reader = Member.objects.select_related("project").get(project=project, user__email="reader-a@example.org")
+        (doubtful,) = work.take(reader, Queue.READ, 1).assignments
+        work.flag(reader, doubtful, work.Concern(reason="wrong", note="Simulated: is this from the signed version?"))
+        work.stop(reader)
         session("adjudicator@example.org", Queue.ADJUDICATION, 8, _adjudicator)
     summarise_project(project.pk)
     return project

@@ -45,8 +45,12 @@ export class Views {
     if (draft) Object.assign(card, { answer: draft.answer, error: draft.error ?? "" });
     this.keymap.apply(card.element);
     this.screen.querySelector("footer [data-command=hit]").hidden = !card.hits.length;
-    const opening = card.evidence.textContent.slice(0, 400).replace(/\s+/g, " ").trim();
-    byId("announce").textContent = `${card.supersedes ? "Earlier item" : `Item ${++this.#shown}`}. ${opening}`;
+    const name = card.supersedes ? "Earlier item" : `Item ${++this.#shown}`;
+    const announce = () => {
+      const opening = card.evidence.textContent.slice(0, 400).replace(/\s+/g, " ").trim();
+      if (this.card === card && this.name === "card") byId("announce").textContent = `${name}. ${opening}`;
+    };
+    setTimeout(announce, 60); // after the paint, and after the change of focus, which would cut it short
   }
 
   #show(name) {

@@ -1,0 +1,24 @@
+from collections.abc import Sequence
+
+from apps.guidelines.questions import Question
+from apps.guidelines.questions.labels import KEYS, Labelled
+
+COMMANDS = {
+    "back": "z",
+    "recent": "h",
+    "hit": "n",
+    "write": "w",
+    "unsure": "u",
+    "later": "l",
+    "flag": "f",
+    "recuse": "r",
+    "guideline": "g",
+    "pause": "p",
+}
+
+
+def command_keys(questions: Sequence[Question]) -> dict[str, str]:
+    """Each command's key. Where a label has taken it, as N for "no", the command gets a free letter."""
+    taken = {label.hotkey for question in questions if isinstance(question, Labelled) for label in question.labels}
+    free = (key for key in KEYS if key.isalpha() and key not in taken and key not in COMMANDS.values())
+    return {command: next(free, "") if key in taken else key for command, key in COMMANDS.items()}
