@@ -29,7 +29,7 @@ if env.str("DATABASE_URL", ""):
         sys.exit("DATABASE_URL must look like postgres://user:password@host/name, or be left unset for SQLite.")
     database = env.db_url()
 if database["ENGINE"].endswith("sqlite3"):
-    WEB_PROCESSES, DECISIONS_AT_ONCE = 1, 1  # one process, so that its writers queue fairly for the one lock
+    WEB_PROCESSES, DECISION_THREADS = 1, 1  # one process, so that its writers queue fairly for the one lock
     database["CONN_MAX_AGE"] = None
     database["OPTIONS"] = {
         # A transaction that starts as a reader fails at once, without waiting, when it later needs to write.
@@ -38,9 +38,13 @@ if database["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
 else:
-    WEB_PROCESSES, DECISIONS_AT_ONCE = min(os.cpu_count() or 1, 4), 2  # in each, one runs while one waits
+    WEB_PROCESSES, DECISION_THREADS = min(os.cpu_count() or 1, 4), 2  # in each, one runs while one waits
     database["CONN_HEALTH_CHECKS"] = True
-    database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 10}
+    database.setdefault("OPTIONS", {})["pool"] = {
+        "min_size": 1,
+        "max_size": WEB_THREADS + DECISION_THREADS,
+        "timeout": 10,
+    }
     # Planning a decision's statements takes PostgreSQL longer than running them.
     database["OPTIONS"] = {"server_side_binding": True, "prepare_threshold": 5, **database["OPTIONS"]}
 DATABASES = {"default": database}
@@ -73,7 +77,6 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "apps.workflow.middleware.DecisionQueue",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",

@@ -63,10 +63,9 @@ def test_an_expired_login_loses_neither_a_decision_nor_a_half_typed_rationale(st
 def test_an_outbox_is_neither_shown_to_nor_sent_as_the_next_person(study, screen):
     team = study(30)
     shared = screen(team.ana)
-    shared.page.route(SYNC, lambda route: route.abort())
+    Login.objects.all().delete()
     shared.decide("1only ana wrote this\n")
-    shared.page.goto("about:blank")
-    shared.page.unroute(SYNC)
+    expect(shared.page.locator("#saved")).to_contain_text("1 unsaved")
     assert shared.sign_in(team.ben).start().saved() == []
     assert "only ana" not in shared.page.content()
     assert [read.member for read in shared.sign_in(team.ana).start().saved()] == [team.ana.member]
@@ -162,6 +161,7 @@ def test_the_overview_sends_what_the_screen_left_unsaved(study, screen):
     ana = screen(study(30).ana)
     ana.page.route(SYNC, lambda route: route.abort())
     ana.decide()
+    expect(ana.page.locator("#saved")).to_contain_text("1 unsaved")
     ana.page.goto(ana.url.removesuffix("read/"))
     expect(ana.page.get_by_text("decisions of yours that are not saved")).to_be_visible()
     ana.page.unroute(SYNC)
