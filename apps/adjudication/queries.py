@@ -47,9 +47,8 @@ def free_to_read(reader: Member) -> Q:
 
 def always_free_to_rule(team: Sequence[Member], round: Round) -> int:
     """How many adjudicators each task is sure to have, whoever reads it."""
-    reads = round.reads + (round.settle == Round.Settle.THIRD_READ)
     adjudicators = [member for member in team if member.adjudicator and not member.recusals.exists()]
-    return len(adjudicators) - min(reads, sum(member.reader for member in adjudicators))
+    return len(adjudicators) - min(round.most_reads, sum(member.reader for member in adjudicators))
 
 
 def readers_meet(project: Project) -> bool:

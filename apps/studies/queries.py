@@ -67,13 +67,12 @@ def gaps(project: Project) -> list[str]:
     found = [] if any(member.coordinator for member in team) else ["Nobody is a coordinator."]
     cannot_meet = Recusal.objects.filter(member__project=project, member__reader=True, group__isnull=False).exists()
     for round in project.rounds.all():
-        needed = round.reads + (round.settle == Round.Settle.THIRD_READ)
         by_ruling = round.reads > 1 and round.settle in (Round.Settle.ADJUDICATOR, Round.Settle.BLIND_FIRST)
         adjudicators = (
             round.panel if by_ruling or round.panel > 1 else int(round.recheck > 0 or (round.reads > 1 and cannot_meet))
         )
-        if readers < needed:
-            found.append(f"Round {round.slug} needs {needed} readers, and has {readers}.")
+        if readers < round.most_reads:
+            found.append(f"Round {round.slug} needs {round.most_reads} readers, and has {readers}.")
         elif always_free_to_rule(team, round) < adjudicators:
             people = "an adjudicator who has" if adjudicators == 1 else f"{adjudicators} adjudicators who have"
             found.append(f"Some items of round {round.slug} will wait for {people} not read them or recused.")

@@ -52,6 +52,11 @@ class Round(models.Model):
     def sealed(self) -> bool:
         return self.purpose == Round.Purpose.EVALUATION
 
+    @property
+    def most_reads(self) -> int:
+        """Of one task, a third read included."""
+        return self.reads + (self.settle == Round.Settle.THIRD_READ)
+
 
 class Seal(models.Model):
     """A group or a fingerprint that an evaluation round has reserved."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import StringConstraints
@@ -23,7 +23,7 @@ from apps.reads.models import Channel
 from apps.scheduling.actions import current_session, end_session, lapsed_members, within_cap, work_in
 from apps.scheduling.models import Session
 from apps.tasks import dealing, flags, slots
-from apps.tasks.models import Assignment, State, Task
+from apps.tasks.models import Assignment, Flag, State, Task
 from apps.tasks.queries import FRONT_OF_HAND, KINDS_IN, QUEUE_OF, ROLE_FOR, Queue, hand, recused
 from apps.workflow.offers import Offer, offers
 
@@ -112,7 +112,7 @@ def put_off(member: Member, assignment_id: UUID) -> None:
 
 
 class Concern(Shape):
-    reason: Literal["wrong", "unreadable", "identifiers", "recused", "recused_group"]
+    reason: Flag.Reason
     note: Annotated[Text, StringConstraints(max_length=MAX_RATIONALE)] = ""
 
 
