@@ -17,6 +17,7 @@ def main(argv: Sequence[str]) -> None:
     reads = load_reads(
         options.file,
         encoding=options.encoding,
+        sheet=options.sheet,
         scale=options.ordinal or options.labels,
         only={"question": options.question, "round": options.round, "guideline_version": options.guideline_version},
     )
@@ -40,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     known.add_argument("--labels", type=_scale, metavar="A,B,C", help="every label offered, unused ones too")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the report")
     parser.add_argument("--encoding", metavar="NAME", help="needed only beyond UTF-8, UTF-16 and Windows-1252")
+    parser.add_argument("--sheet", metavar="NAME", help="needed if several sheets of a workbook have these columns")
     export = parser.add_argument_group("choosing rows from a reads export")
     export.add_argument("--question", metavar="KEY", help="needed if there are several")
     export.add_argument("--guideline-version", metavar="N", help="needed if there are several")

@@ -35,16 +35,16 @@ class ReadsFile:
 
 
 def load_reads(
-    path: Path, *, encoding: str | None, scale: Sequence[str] | None, only: Mapping[str, str | None]
+    path: Path, *, encoding: str | None, sheet: str | None, scale: Sequence[str] | None, only: Mapping[str, str | None]
 ) -> ReadsFile:
     """`scale` lists the labels allowed, if they are known. `only` chooses rows by their value in a column."""
-    table = read_table(path, required=["item_id", "reader", "label"], encoding=encoding)
+    table = read_table(path, required=["item_id", "reader", "label"], encoding=encoding, sheet=sheet)
     skipped: Counter[str] = Counter()
     rows: Rows = table
     for name, wanted in only.items():
         if wanted is not None:
             rows = _choose(table, rows, name, wanted)
-    rows = _unmarked(table, rows, skipped)
+    rows = unmarked(table, rows, skipped)
     for name in NEVER_POOLED:
         if column := table.column(name):
             rows = _refuse_several(table, rows, name, column)
@@ -75,7 +75,7 @@ def _choose(table: Table, rows: Rows, name: str, wanted: str) -> Rows:
         raise InputError(table.name, f"column {column}", f"no row has {wanted!r}; there is {listed(sorted(seen))}")
 
 
-def _unmarked(table: Table, rows: Rows, skipped: Counter[str]) -> Rows:
+def unmarked(table: Table, rows: Rows, skipped: Counter[str]) -> Rows:
     marks = {column: values for name, values in MARKS.items() if (column := table.column(name))}
     for line, row in rows:
         for column, values in marks.items():
@@ -107,10 +107,10 @@ def _collect(table: Table, rows: Rows, scale: Sequence[str] | None, skipped: Cou
             skipped["with an empty label"] += 1
             continue
         if isinstance(row["label"], list | dict):
-            raise _error(table, line, "the label is a list or an object; agreement needs one label per read")
+            raise table.error(line, "the label is a list or an object; agreement needs one label per read")
         item, reader = _text(row, "item_id"), readers.of(_text(row, "reader"))
         if not (item and reader):
-            raise _error(table, line, f"the {'reader' if item else 'item_id'} is empty")
+            raise table.error(line, f"the {'reader' if item else 'item_id'} is empty")
         number = _repeat_number(table, line, _text(row, repeat)) if repeat else 0
         earlier, _ = found.setdefault((item, reader, number), (line, labels.of(label)))
         if earlier != line:
@@ -125,7 +125,7 @@ def _repeat_number(table: Table, line: int, text: str) -> int:
     try:
         return int(text.removesuffix(".0") or -1)
     except ValueError:
-        raise _error(table, line, f"the repeat {listed([text])} is not a whole number") from None
+        raise table.error(line, f"the repeat {listed([text])} is not a whole number") from None
 
 
 def _first_reads(found: Found, skipped: Counter[str]) -> Found:
@@ -144,8 +144,8 @@ def _check_labels(table: Table, found: Found, scale: Sequence[str] | None) -> No
     if scale is not None:
         for label, line in lines.items():
             if label not in scale:
-                raise _error(
-                    table, line, f"the label {listed([label])} is not in --ordinal or --labels ({listed(scale)})"
+                raise table.error(
+                    line, f"the label {listed([label])} is not in --ordinal or --labels ({listed(scale)})"
                 )
     elif len(lines) > MAX_LABELS:
         cause = f"it holds {len(lines):,} different labels, and the limit is {MAX_LABELS:,}"
@@ -175,7 +175,3 @@ def _text(row: dict[str, Any], column: str) -> str:
 
 def _option(column: str) -> str:
     return "--" + column.replace("_", "-")
-
-
-def _error(table: Table, line: int, cause: str) -> InputError:
-    return InputError(table.name, f"line {line}", cause)

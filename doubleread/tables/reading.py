@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from doubleread.errors import InputError
 from doubleread.tables.columns import matches
 from doubleread.tables.delimited import DelimitedRows
 from doubleread.tables.json_lines import JsonRows
@@ -27,14 +28,33 @@ class Table:
     def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]:
         return iter(self._rows)
 
+    @property
+    def progress(self) -> float:
+        return 0.0
+
+    def place(self, number: int) -> str:
+        return f"line {number}"
+
+    def error(self, number: int, cause: str) -> InputError:
+        return InputError(self.name, self.place(number), cause)
+
     def column(self, name: str) -> str | None:
         """The row key of an optional column, matched like a required one; None if absent or ambiguous."""
         found = matches(name, self.columns)
         return found[0] if len(found) == 1 else None
 
 
+def sheet_names(path: Path, name: str | None = None) -> list[str]:
+    return []
+
+
 def read_table(
-    path: Path, *, required: Sequence[str] = (), encoding: str | None = None, name: str | None = None
+    path: Path,
+    *,
+    required: Sequence[str] = (),
+    encoding: str | None = None,
+    name: str | None = None,
+    sheet: str | None = None,
 ) -> Table:
     """Open a CSV, TSV or JSON Lines file. Messages call it `name`.
 
