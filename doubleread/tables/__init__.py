@@ -1,4 +1,4 @@
-"""The one reader and writer of tables: CSV, TSV and JSON Lines."""
+"""The one reader and writer of tables: CSV, TSV, JSON, JSON Lines and, for reading, xlsx."""
 
 from doubleread.tables.reading import Table, read_table, sheet_names
 from doubleread.tables.spellings import Spellings, fold

@@ -33,8 +33,7 @@ def name_columns(header: Sequence[str], required: Sequence[str]) -> list[str]:
     _refuse_repeats(names)
     found = {name: matches(name, names) for name in required}
     if missing := [name for name, columns in found.items() if not columns]:
-        noun = "column" if len(missing) == 1 else "columns"
-        raise ValueError(f"missing {noun} {listed(missing)}; the columns found are {listed(names) or 'none'}")
+        raise ValueError(missing_columns(missing, names))
     renamed: dict[str, str] = {}
     for name, columns in found.items():
         if len(columns) > 1:
@@ -43,6 +42,11 @@ def name_columns(header: Sequence[str], required: Sequence[str]) -> list[str]:
             both = listed([renamed[columns[0]], name])
             raise ValueError(f"the column {listed(columns)} is asked for under two names: {both}")
     return [renamed.get(name, name) for name in names]
+
+
+def missing_columns(missing: Sequence[str], found: Sequence[str]) -> str:
+    noun = "column" if len(missing) == 1 else "columns"
+    return f"missing {noun} {listed(missing)}; the columns found are {listed(found) or 'none'}"
 
 
 def listed(names: Sequence[str]) -> str:

@@ -20,16 +20,16 @@ class DelimitedRows:
         self._layout = find_layout(file.lines(), required)
         line, header = next(self._records(), (0, []))
         if not header:
-            raise file.error(None, "the file is empty")
+            raise file.source.error(None, "the file is empty")
         self._width = len(header)
         named = (index for index, cell in enumerate(header) if cell.strip())
         self._named = list(islice(named, MAX_COLUMNS + 1))  # One too many is enough to be refused.
         try:
             self.columns = name_columns([header[index] for index in self._named], required)
         except ValueError as error:
-            raise file.error(line, str(error)) from None
+            raise file.source.error(line, str(error)) from None
         if next(iter(self), None) is None:
-            raise file.error(None, "the file has a header but no rows")
+            raise file.source.error(None, "the file has a header but no rows")
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]:
         columns = tuple(self.columns)
@@ -43,28 +43,30 @@ class DelimitedRows:
         first = line = self._layout.header_line
         lines = islice(self._file.lines(), first - 1, None)
         # Without `strict`, an unclosed quote takes the following rows into its cell.
-        reader = csv.reader(lines, delimiter=self._layout.separator, strict=True)
+        reader = csv.reader(lines, delimiter=self._layout.separator, skipinitialspace=self._layout.spaced, strict=True)
         try:
             for cells in reader:
                 if any(map(str.strip, cells)):
                     yield line, cells
                 line = first + reader.line_num
         except csv.Error as error:
-            raise self._file.error(line, _explain(error)) from None
+            raise self._file.source.error(line, _explain(error)) from None
 
     def _named_cells(self, line: int, cells: list[str]) -> list[str]:
         """Drop the empty cells that stand under no name, and refuse any other mismatch with the header."""
         extra = cells[self._width :]
         if len(cells) <= self._named[-1]:
-            raise self._file.error(line, f"{self._counts(cells)}; is a cell missing, or a line break not in quotes?")
+            raise self._file.source.error(
+                line, f"{self._counts(cells)}; is a cell missing, or a line break not in quotes?"
+            )
         if extra and (not self._layout.padded or any(map(str.strip, extra))):
             advice = f"put quotes around a cell that contains {self._layout.separator!r}"
-            raise self._file.error(line, f"{self._counts(cells)}; {advice}")
+            raise self._file.source.error(line, f"{self._counts(cells)}; {advice}")
         named = set(self._named)
         for index, cell in enumerate(cells):
             if index not in named and cell.strip():
                 cause = f"column {index + 1} holds {listed([cell])} but has no name in the header; name or remove it"
-                raise self._file.error(line, cause)
+                raise self._file.source.error(line, cause)
         return [cells[index] for index in self._named]
 
     def _counts(self, cells: list[str]) -> str:

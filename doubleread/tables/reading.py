@@ -2,50 +2,57 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from doubleread.errors import InputError
 from doubleread.tables.columns import matches
 from doubleread.tables.delimited import DelimitedRows
-from doubleread.tables.json_lines import JsonRows
+from doubleread.tables.json_rows import JsonRows
+from doubleread.tables.source import Source
 from doubleread.tables.text import TextFile
 
-# A `.json` file is often JSON Lines; when it is not, that reader has the more useful message.
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_ZIP_SIGNATURE = b"PK\x03\x04"
+
+
+class _Rows(Protocol):
+    columns: list[str]
+
+    def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]: ...
 
 
 class Table:
-    """Yields `(line, row)`, where `line` is the line on which the row starts. Each pass reads the file anew.
+    """Yields `(number, row)`; `place` puts the number into words. Each pass reads the file anew.
 
-    For JSON Lines, `columns` starts with the first row's keys and grows as rows are read.
+    For JSON, `columns` starts with the keys of the first rows and grows as later ones are read.
     """
 
-    def __init__(self, name: str, rows: DelimitedRows | JsonRows) -> None:
-        self.name = name
-        self.columns: list[str] = rows.columns
-        self._rows = rows
+    def __init__(self, source: Source, rows: _Rows) -> None:
+        self.name = source.name
+        self.columns = rows.columns
+        self._source, self._rows = source, rows
+        source.forget_progress()
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        self._source.forget_progress()
         return iter(self._rows)
 
     @property
     def progress(self) -> float:
-        return 0.0
+        """Roughly how much of the file the current pass has read, from 0 to 1."""
+        return self._source.progress
 
-    def place(self, number: int) -> str:
-        return f"line {number}"
+    def place(self, *numbers: int) -> str:
+        """Such as `line 5`, `record 5`, `row 5 of Sheet1` or, for two rows, `lines 5 and 8`."""
+        return self._source.place(*numbers)
 
     def error(self, number: int, cause: str) -> InputError:
-        return InputError(self.name, self.place(number), cause)
+        return self._source.error(number, cause)
 
     def column(self, name: str) -> str | None:
         """The row key of an optional column, matched like a required one; None if absent or ambiguous."""
         found = matches(name, self.columns)
         return found[0] if len(found) == 1 else None
-
-
-def sheet_names(path: Path, name: str | None = None) -> list[str]:
-    return []
 
 
 def read_table(
@@ -56,12 +63,32 @@ def read_table(
     name: str | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """Open a CSV, TSV or JSON Lines file. Messages call it `name`.
+    """Open a CSV, TSV, JSON, JSON Lines or xlsx file. Messages call it `name`.
 
     `required` columns match ignoring case, spaces, hyphens and underscores, and come back in the caller's spelling.
-    Raises InputError: here for the file, its header and first row, and during iteration for a later row.
+    `sheet` matters only to a workbook, and `encoding` only to the other formats.
+    Raises InputError: here for the file, its header and first rows, and during iteration for a later row.
     """
-    file = TextFile(path, name or str(path), encoding)
+    source = Source(path, name or str(path))
+    if source.starts_with(_ZIP_SIGNATURE):
+        from doubleread.tables.xlsx.rows import SheetRows  # openpyxl is slow to import.
+
+        return Table(source, SheetRows(source, required, sheet))
+    file = TextFile(source, encoding)
     # An upload's temporary path may have lost the suffix that its name still has.
-    is_json = any(text.lower().endswith(_JSON_SUFFIXES) for text in (path.name, file.name))
-    return Table(file.name, JsonRows(file, required) if is_json else DelimitedRows(file, required))
+    suffixes = {Path(text).suffix.lower() for text in (path.name, source.name)}
+    named_lines = not suffixes.isdisjoint(_JSON_LINES_SUFFIXES)
+    if named_lines or ".json" in suffixes:
+        return Table(source, JsonRows(file, required, named_lines=named_lines))
+    return Table(source, DelimitedRows(file, required))
+
+
+def sheet_names(path: Path, name: str | None = None) -> list[str]:
+    """A workbook's visible sheets that hold anything; none for another format. Raises InputError if it is damaged."""
+    source = Source(path, name or str(path))
+    if not source.starts_with(_ZIP_SIGNATURE):
+        return []
+    from doubleread.tables.xlsx.workbook import open_workbook
+
+    with open_workbook(source) as workbook:
+        return workbook.filled_sheets()

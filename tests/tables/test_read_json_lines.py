@@ -40,11 +40,10 @@ def test_other_values_keep_their_types(read):
     assert repr(row) == repr({"a": None, "b": False, "c": [7, 2.5, {"d": "7"}], "e": "😀\u2028"})
 
 
-def test_columns_grow_and_keep_one_spelling(read):
+def test_columns_keep_one_spelling(read):
     table = read(
         '{"Item ID": "1"}\n{" Site": "a", "item_id": "2"}\n{"ITEM_ID": "3", "site": "b"}', required=["item_id"]
     )
-    assert table.columns == ["item_id"]
     assert [row for _, row in table] == [{"item_id": "1"}, {"item_id": "2", "Site": "a"}, {"item_id": "3", "Site": "b"}]
     assert table.columns == ["item_id", "Site"]
     assert table.column("site") == "Site"
@@ -53,13 +52,10 @@ def test_columns_grow_and_keep_one_spelling(read):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"text": "a"}', "missing column 'id'; the columns found are 'text'"),
         ('{"id": "a', "not valid JSON"),
         ('{"id": 1} {"id": 2}', "not valid JSON"),
         ('[{"id": 1}]', "not a JSON object"),
         ("7", "not a JSON object"),
-        ('{"id": NaN}', "NaN is not"),
-        ('{"id": [-Infinity]}', "-Infinity is not"),
         ('{"id": [1e999]}', "too large"),
         ('{"id": 1, "id": 2}', "'id' is repeated"),
         ('{"id": 1, "ID": 2}', "'ID' is repeated"),
@@ -75,6 +71,24 @@ def test_faults_name_the_line_and_the_cause(read, text, cause):
     with pytest.raises(InputError, match=cause) as raised:
         list(read('{"id": 0}\n' + text, required=["id"]))
     assert raised.value.place == "line 2"
+
+
+def test_columns_start_with_the_first_rows_and_grow(read):
+    table = read('{"id": 1}\n' * 999 + '{"site": "a"}\n{"late": "b"}')
+    assert table.columns == ["id", "site"]
+    assert list(table)[-1] == (1_001, {"late": "b"})
+    assert table.columns == ["id", "site", "late"]
+
+
+def test_a_required_key_must_be_in_one_of_the_first_rows(read):
+    table = read('{"id": "a"}\n{"id": "b", "Site": "x"}', required=["id", "site"])
+    assert [row for _, row in table] == [{"id": "a", "site": None}, {"id": "b", "site": "x"}]
+    with pytest.raises(InputError, match="missing column 'site'; the columns found are 'id'"):
+        read('{"id": "a"}\n' * 1_000 + '{"site": "x"}', required=["id", "site"])
+
+
+def test_nan_and_infinity_are_null(read):
+    assert list(read('{"a": NaN, "b": [Infinity, -Infinity]}')) == [(1, {"a": None, "b": [None, None]})]
 
 
 def test_an_empty_file_is_refused(read):

@@ -1,13 +1,17 @@
 import csv
 import io
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import openpyxl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doubleread.errors import InputError
 from doubleread.tables import fold, read_table, write_table
+from doubleread.tables.json_stream import JsonStream
+from doubleread.tables.json_values import DECODER
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
@@ -59,8 +63,40 @@ def test_json_lines_round_trip(rows):
     assert repr(read_back(text.encode(), ".jsonl")) == repr(rows)
 
 
+@settings(quick, max_examples=40)
+@given(tables(st.text(st.sampled_from(',;\t"\n <&é😀') | st.characters(categories=["L", "N"]), max_size=12)))
+def test_every_format_gives_the_same_table(rows):
+    records = [dict(zip(COLUMNS, row, strict=True)) for row in rows]
+    text, book, saved = io.StringIO(), openpyxl.Workbook(), io.BytesIO()
+    csv.writer(text).writerows([COLUMNS, *rows])
+    for row in [COLUMNS, *rows]:
+        book.active.append(row)
+    book.save(saved)
+    files = [
+        (text.getvalue().encode(), ".csv"),
+        (json.dumps(records).encode(), ".json"),
+        (json.dumps({"items": records}, indent=2, ensure_ascii=False).encode(), ".json"),
+        ("\n".join(map(json.dumps, records)).encode(), ".jsonl"),
+        (saved.getvalue(), ".xlsx"),
+    ]
+    assert [read_back(content, suffix, COLUMNS) for content, suffix in files] == [rows] * len(files)
+
+
 @quick
-@given(st.binary(max_size=40) | texts.map(str.encode), st.sampled_from([".csv", ".jsonl"]))
+@given(st.lists(values, max_size=5), st.sampled_from([None, 1]), st.integers(1, 30))
+def test_json_may_be_cut_into_blocks_anywhere(elements, indent, size):
+    text = json.dumps(elements, indent=indent)
+    stream = JsonStream(text[at : at + size] for at in range(0, len(text), size))
+    assert stream.take("[")
+    assert list(stream.elements()) == DECODER.decode(text)
+    assert stream.peek() == ""
+
+
+@quick
+@given(
+    st.binary(max_size=40) | (texts | st.text('[]{}:,"a1 \n', max_size=20)).map(str.encode),
+    st.sampled_from([".csv", ".json", ".jsonl"]),
+)
 def test_any_bytes_give_rows_or_an_input_error(content, suffix):
     try:
         rows = read_back(content, suffix)
