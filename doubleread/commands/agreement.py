@@ -35,7 +35,7 @@ def main(argv: Sequence[str]) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="doubleread agreement", description="How far readers agree, with intervals.")
-    parser.add_argument("file", type=Path, metavar="READS.csv", help="a table with the columns item_id, reader, label")
+    parser.add_argument("file", type=Path, metavar="READS.csv", help="CSV, JSON or xlsx with item_id, reader, label")
     known = parser.add_mutually_exclusive_group()
     known.add_argument("--ordinal", type=_scale, metavar="A,B,C", help="every level of an ordered scale, in order")
     known.add_argument("--labels", type=_scale, metavar="A,B,C", help="every label offered, unused ones too")

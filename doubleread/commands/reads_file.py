@@ -116,7 +116,7 @@ def _collect(table: Table, rows: Rows, scale: Sequence[str] | None, skipped: Cou
         if earlier != line:
             advice = "choose one round with --round" if table.column("round") else "number them in a 'repeat' column"
             cause = f"{reader!r} read item {item!r} twice; remove one of the rows, or {advice}"
-            raise InputError(table.name, f"lines {earlier} and {line}", cause)
+            raise InputError(table.name, table.place(earlier, line), cause)
     return found
 
 
@@ -164,11 +164,11 @@ def _refuse_one_number_spelled_twice(table: Table, lines: Mapping[str, int]) -> 
             continue
         if number.is_finite() and (other := spellings.setdefault(number, label)) != label:
             cause = f"the labels {other!r} and {label!r} are the same number; write it one way, or rename one"
-            raise InputError(table.name, f"lines {lines[other]} and {line}", cause)
+            raise InputError(table.name, table.place(lines[other], line), cause)
 
 
 def _text(row: dict[str, Any], column: str) -> str:
-    """JSON Lines can also hold null and booleans, or leave a key out."""
+    """JSON can also hold null and booleans, or leave a key out."""
     value = row.get(column)
     return "" if value is None else str(value).strip()
 

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import openpyxl
 import pytest
 
 from doubleread.commands.agreement import main
@@ -112,6 +113,21 @@ def test_json_lines(run):
         run('{"item_id": 1, "reader": "ana", "label": ["a"]}', name="reads.jsonl")
 
 
+def test_a_workbook_and_its_sheets(tmp_path, capsys):
+    book = openpyxl.Workbook()
+    for title, text in [("Pilot", READS), ("Main", READS + "1,ana,no\n")]:
+        sheet = book.create_sheet(title)
+        for line in text.splitlines():
+            sheet.append(line.split(","))
+    book.save(path := str(tmp_path / "reads.xlsx"))
+    main([path, "--json", "--sheet", "pilot"])
+    assert json.loads(capsys.readouterr().out)["matrix"] == [[2, 1], [1, 2]]
+    with pytest.raises(InputError, match="rows 2 and 8 of Main: 'ana' read item '1' twice"):
+        main([path, "--sheet", "Main"])
+    with pytest.raises(InputError, match=r"'Pilot', 'Main'.*name the sheet"):
+        main([path])
+
+
 def test_a_named_encoding(run):
     assert run(HEADER + "1,ana,да\n", "--json", "--encoding", "cp1251", encoding="cp1251")[0]["labels"] == ["да"]
 
@@ -145,6 +161,8 @@ def test_errors_name_the_file_the_place_and_the_cause(run, text, options, place,
     assert cause in caught.value.cause
 
 
-def test_the_command_needs_neither_django_nor_scipy():
-    code = "import sys, doubleread.commands.agreement; sys.exit(bool({'django', 'scipy'} & set(sys.modules)))"
+def test_the_command_needs_no_heavy_import():
+    code = (
+        "import sys, doubleread.commands.agreement; sys.exit(bool({'django', 'scipy', 'openpyxl'} & set(sys.modules)))"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
