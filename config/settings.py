@@ -23,6 +23,19 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("DOUBLEREAD_HOSTS"
 REDIS_URL = env.str("REDIS_URL", "")
 WEB_THREADS = 8
 
+MEDIA_ROOT = FILE_UPLOAD_TEMP_DIR = DATA_DIR / "uploads"  # one folder, so that keeping an upload is a rename
+MEDIA_ROOT.mkdir(mode=0o700, exist_ok=True)
+FILE_UPLOAD_PERMISSIONS = 0o600
+MAX_UPLOAD_BYTES = 5_000_000_000
+DATA_UPLOAD_MAX_MEMORY_SIZE = 5_000_000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a form has a few for each column, label or reader of a file
+
+SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+if SENDS_MAIL:
+    vars().update(env.email_url())
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("DOUBLEREAD_MAIL_FROM", "Doubleread <doubleread@localhost>")
+
 database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "doubleread.sqlite3"}
 if env.str("DATABASE_URL", ""):
     if not env.str("DATABASE_URL").startswith(("postgres://", "postgresql://", "sqlite://")):
@@ -65,6 +78,7 @@ INSTALLED_APPS = [
     "apps.metrics",
     "apps.releases",
     "apps.workflow",
+    "apps.imports",
     "apps.studies",
     "django.contrib.auth",
     "django.contrib.contenttypes",

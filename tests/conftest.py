@@ -7,7 +7,7 @@ from django.utils import timezone
 from playwright.sync_api import sync_playwright
 
 from apps.core import triggers
-from apps.studies.actions import load_study
+from apps.studies.loading import load_study
 from tests.support.needs import CHROMIUM, need
 from tests.support.site import Site, empty_database
 from tests.support.studies import Team, write_study

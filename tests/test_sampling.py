@@ -9,7 +9,7 @@ from doubleread import sampling
 @given(st.lists(st.integers(1, 10**6), min_size=1, max_size=30), st.booleans(), st.data())
 def test_an_allocation_is_exact_and_samples_every_stratum(populations, equal, data):
     size = data.draw(st.integers(len(populations), sum(populations)))
-    sizes = sampling.allocate(size, populations, equal=equal)
+    sizes = sampling.allocate(size, populations, [1] * len(populations) if equal else populations)
     assert sum(sizes) == size
     assert all(1 <= taken <= population for taken, population in zip(sizes, populations, strict=True))
     if equal:
@@ -21,7 +21,8 @@ def test_an_allocation_is_exact_and_samples_every_stratum(populations, equal, da
 def test_every_item_is_equally_likely_to_be_drawn_and_to_come_first():
     strata, drawn, first = np.array([0] * 8 + [1] * 2), np.zeros(10), np.zeros(10)
     for seed in range(4000):
-        order = sampling.draw(b"".join(sampling.lots(str(seed), str(n)) for n in range(10)), strata, [2, 2])
+        lots = np.frombuffer(b"".join(sampling.lots(str(seed), str(n)) for n in range(10)), ">u8").reshape(-1, 2)
+        order = sampling.draw(lots, strata, [2, 2])
         drawn[order] += 1
         first[order[0]] += 1
     chance = np.array([0.25] * 8 + [1] * 2)

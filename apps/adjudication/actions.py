@@ -19,7 +19,7 @@ NEEDS_A_CAUSE = [Kind.RULING, Kind.CONSENSUS]
 def questions_to_rule_on(assignment: Assignment, guideline: GuidelineVersion, reads: Sequence[Read]) -> list[Question]:
     if assignment.kind == Kind.RECHECK:
         return [question for question in guideline.questions if question.compared]
-    return in_conflict(guideline.questions, reads, assignment.task.round)
+    return in_conflict(guideline.questions, reads, assignment.task.votes_needed)
 
 
 def store_ruling(assignment: Assignment, answer: Answer, channel: Channel) -> Stored[Ruling]:
@@ -34,7 +34,7 @@ def store_ruling(assignment: Assignment, answer: Answer, channel: Channel) -> St
     if assignment.state in (State.VOID, State.SPARE):  # it may have been made on reads that have changed since
         asked = [question for question in guideline.questions if question.key in given] or guideline.questions
     # Repeating what the readers agreed on is harmless; overruling it is not this ruling's to do.
-    for key, outcome in tally(guideline.questions, reads, task.round.votes_needed).items():
+    for key, outcome in tally(guideline.questions, reads, task.votes_needed).items():
         if key in given and given[key] == outcome.label and all(question.key != key for question in asked):
             del given[key]
     answers = clean_answers(asked, given, [key for key in given if given[key] is None])

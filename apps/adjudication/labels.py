@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from hashlib import sha256
+from typing import NamedTuple
 
 from apps.adjudication.models import LabelOfRecord, Ruling
 from apps.adjudication.queries import free_to_read, standing
@@ -18,26 +19,40 @@ from apps.tasks.models import Assignment, Kind, Round, State, Task
 from apps.tasks.slots import move_on, withdraw
 
 
+class Verdict(NamedTuple):
+    """What a task's reads come to, and what it waits for next."""
+
+    outcomes: dict[str, Outcome]
+    state: Task.State
+    reads: int
+    slots: int = 0
+    topic: int = 0
+
+
+def verdict(task: Task, guideline: GuidelineVersion, reads: Sequence[Read]) -> Verdict:
+    round, outcomes = task.round, tally(guideline.questions, reads, task.votes_needed)
+    differing = still_open(guideline.questions, outcomes)
+    if differing and round.settle == Round.Settle.THIRD_READ and len(reads) == task.first_reads and _has_a_third(task):
+        return Verdict(outcomes, Task.State.READING, len(reads) + 1, slots=1)
+    if differing:
+        # Someone who is to decide blind must not be able to guess the labels from the conflicts around it.
+        together = 0 if round.settle == Round.Settle.BLIND_FIRST else topic(differing[0], reads)
+        return Verdict(outcomes, Task.State.CONFLICT, len(reads), slots=round.panel, topic=together)
+    if _drawn_for_recheck(task):
+        return Verdict(outcomes, Task.State.RECHECK, len(reads), slots=1)
+    return Verdict(outcomes, Task.State.RESOLVED, len(reads))
+
+
 def settle(task: Task, guideline: GuidelineVersion) -> None:
     """Once a task has its reads, resolve what they agree on and queue the rest. Again after a correction."""
-    round, reads = task.round, reads_of(task)
-    if len(reads) < round.reads:
+    reads = reads_of(task)
+    if len(reads) < task.first_reads:
         return
     if task.fully_read_at:
         withdraw(task, rulings_too=True)
-    outcomes = tally(guideline.questions, reads, round.votes_needed)
-    _record(task, guideline, outcomes, reads)
-    differing = still_open(guideline.questions, outcomes)
-    if differing and round.settle == Round.Settle.THIRD_READ and len(reads) == round.reads and _has_a_third(task):
-        move_on(task, Task.State.READING, reads=len(reads) + 1, slots=1)
-    elif differing:
-        # Someone who is to decide blind must not be able to guess the labels from the conflicts around it.
-        together = 0 if round.settle == Round.Settle.BLIND_FIRST else topic(differing[0], reads)
-        move_on(task, Task.State.CONFLICT, reads=len(reads), slots=round.panel, topic=together)
-    elif _drawn_for_recheck(task):
-        move_on(task, Task.State.RECHECK, reads=len(reads), slots=1)
-    else:
-        move_on(task, Task.State.RESOLVED, reads=len(reads))
+    found = verdict(task, guideline, reads)
+    _record(task, guideline, found.outcomes, reads)
+    move_on(task, found.state, reads=found.reads, slots=found.slots, topic=found.topic)
 
 
 def cite_instead(replaced: Read, read: Read) -> None:
@@ -51,7 +66,8 @@ def cite_instead(replaced: Read, read: Read) -> None:
 
 def _has_a_third(task: Task) -> bool:
     readers = Member.objects.filter(project=task.round.project_id, reader=True)
-    return any(Task.objects.filter(free_to_read(reader), pk=task.pk).exists() for reader in readers)
+    chosen = filter(task.round.is_read_by, readers)
+    return any(Task.objects.filter(free_to_read(reader), pk=task.pk).exists() for reader in chosen)
 
 
 def pass_on_tie_breaks(project: Project) -> None:
@@ -63,7 +79,8 @@ def pass_on_tie_breaks(project: Project) -> None:
     stranded = set(waiting.values_list("pk", flat=True))
     for reader in project.members.filter(reader=True):
         if stranded:
-            stranded -= set(waiting.filter(free_to_read(reader)).values_list("pk", flat=True))
+            theirs = waiting.filter(free_to_read(reader), round__in=[one for one in rounds if one.is_read_by(reader)])
+            stranded -= set(theirs.values_list("pk", flat=True))
     for task in locked(waiting.filter(pk__in=stranded).select_related("round")):
         settle(task, reads_of(task)[-1].guideline)
         record("task.passed_on", None, project.pk, task=task.pk)
@@ -95,12 +112,12 @@ def conclude(latest: Ruling, guideline: GuidelineVersion, asked: Sequence[Questi
         for key, (label, method) in tally(asked, rulings, wanted // 2 + 1).items()
     }
     if latest.kind == Kind.RECHECK:  # what it upholds stays the readers' label
-        agreed = tally(guideline.questions, reads, task.round.votes_needed)
+        agreed = tally(guideline.questions, reads, task.votes_needed)
         upheld = {q.key: agreed[q.key] for q in asked if upholds(q, latest, reads, agreed[q.key])}
         _record(task, guideline, upheld, reads)
         _record(task, guideline, {key: ruled[key] for key in ruled if key not in upheld}, reads, rulings)
     else:
-        _record(task, guideline, after_ruling(guideline.questions, reads, task.round, ruled), reads, rulings)
+        _record(task, guideline, after_ruling(guideline.questions, reads, task.votes_needed, ruled), reads, rulings)
         # A meeting that an adjudicator overtook, or the other way round, no longer stands.
         others = {Kind.RULING, Kind.CONSENSUS} - {Kind(latest.kind)}
         task.assignments.filter(kind__in=others, state=State.DONE).update(state=State.SPARE)
@@ -120,17 +137,29 @@ def _record(
     reads: Sequence[Read],
     rulings: Sequence[Ruling] = (),
 ) -> None:
-    for question in guideline.questions:
-        if question.key in outcomes:
-            label = LabelOfRecord(
-                task_id=task.pk,
-                pass_number=task.pass_number,
-                question=question.key,
-                label=outcomes[question.key].label,
-                method=outcomes[question.key].method,
-                votes=votes(question, reads),
-                reads=[read.pk for read in reads],
-                rulings=[ruling.pk for ruling in rulings],
-                guideline_id=guideline.pk,
-            )
-            insert(label)
+    for label in labels_for(task, guideline, outcomes, reads, rulings):
+        insert(label)
+
+
+def labels_for(
+    task: Task,
+    guideline: GuidelineVersion,
+    outcomes: dict[str, Outcome],
+    reads: Sequence[Read],
+    rulings: Sequence[Ruling] = (),
+) -> list[LabelOfRecord]:
+    return [
+        LabelOfRecord(
+            task_id=task.pk,
+            pass_number=task.pass_number,
+            question=question.key,
+            label=outcomes[question.key].label,
+            method=outcomes[question.key].method,
+            votes=votes(question, reads),
+            reads=[read.pk for read in reads],
+            rulings=[ruling.pk for ruling in rulings],
+            guideline_id=guideline.pk,
+        )
+        for question in guideline.questions
+        if question.key in outcomes
+    ]

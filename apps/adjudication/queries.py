@@ -47,8 +47,9 @@ def free_to_read(reader: Member) -> Q:
 
 def always_free_to_rule(team: Sequence[Member], round: Round) -> int:
     """How many adjudicators each task is sure to have, whoever reads it."""
-    adjudicators = [member for member in team if member.adjudicator and not member.recusals.exists()]
-    return len(adjudicators) - min(round.most_reads, sum(member.reader for member in adjudicators))
+    unbound = (member for member in team if member.adjudicator and member.pk not in round.past_readers)
+    adjudicators = [member for member in unbound if not member.recusals.exists()]
+    return len(adjudicators) - min(round.most_reads, sum(map(round.is_read_by, adjudicators)))
 
 
 def readers_meet(project: Project) -> bool:
@@ -57,5 +58,6 @@ def readers_meet(project: Project) -> bool:
     return any(
         round.settle == Round.Settle.CONSENSUS
         or (round.settle in MAY_FALL_TO_A_MEETING and not always_free_to_rule(team, round))
-        for round in project.rounds.filter(reads__gt=1)
+        for round in project.rounds.all()
+        if round.first_reads > 1
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from apps.adjudication.models import LabelOfRecord
 from apps.guidelines.questions import Choice, Question
 from apps.reads.models import Decision, is_text
-from apps.tasks.models import Kind, Round
+from apps.tasks.models import Kind
 
 Method = LabelOfRecord.Method
 
@@ -59,11 +59,11 @@ def still_open(questions: Sequence[Question], outcomes: dict[str, Outcome]) -> l
     return [question for question in questions if question.compared and outcomes[question.key].method == Method.OPEN]
 
 
-def in_conflict(questions: Sequence[Question], reads: Sequence[Decision], round: Round) -> list[Question]:
+def in_conflict(questions: Sequence[Question], reads: Sequence[Decision], needed: int) -> list[Question]:
     """The questions that need a ruling. One on which the readers agree waits only to learn whether it applies."""
     asked, agreed = [], dict[str, Any]()
-    for question in still_open(questions, tally(questions, reads, round.votes_needed)):
-        label, method = _outcome(question, reads, round.votes_needed)
+    for question in still_open(questions, tally(questions, reads, needed)):
+        label, method = _outcome(question, reads, needed)
         if question.when and question.when.question in agreed and not question.applies(agreed):
             agreed[question.key] = None
         elif method == Method.OPEN:
@@ -74,13 +74,13 @@ def in_conflict(questions: Sequence[Question], reads: Sequence[Decision], round:
 
 
 def after_ruling(
-    questions: Sequence[Question], reads: Sequence[Decision], round: Round, ruled: dict[str, Outcome]
+    questions: Sequence[Question], reads: Sequence[Decision], needed: int, ruled: dict[str, Outcome]
 ) -> dict[str, Outcome]:
     """The outcomes that a ruling changes: its own, and those of the questions that depend on them."""
-    before, after = tally(questions, reads, round.votes_needed), dict[str, Outcome]()
+    before, after = tally(questions, reads, needed), dict[str, Outcome]()
     for question in (question for question in questions if question.compared):
         if question.applies({key: outcome.label for key, outcome in after.items()}):
-            after[question.key] = ruled.get(question.key) or _outcome(question, reads, round.votes_needed)
+            after[question.key] = ruled.get(question.key) or _outcome(question, reads, needed)
         else:
             after[question.key] = Outcome(None, Method.NOT_ASKED)
     return {key: outcome for key, outcome in after.items() if outcome != before[key]}

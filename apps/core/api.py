@@ -1,15 +1,21 @@
+from collections.abc import Iterable
 from typing import Any
 
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.utils import OpenApiParameter
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from rest_framework.exceptions import APIException
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import exception_handler
+from rest_framework.views import APIView, exception_handler
 
 from apps.core.errors import Invalid, NotFound, Refusal
+from doubleread.errors import InputError
 
 _BOOLEAN = TypeAdapter(bool)
+FILE = {"type": "string", "format": "binary"}
 
 
 class Error(BaseModel):
@@ -21,6 +27,8 @@ def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
     """Give every error the one shape, `Error`."""
     if isinstance(error, Http404):
         error = NotFound()
+    if isinstance(error, InputError):
+        error = Invalid("invalid_file", str(error))
     if isinstance(error, Refusal):
         return Response(error.as_json(), status=error.status)
     response = exception_handler(error, context)
@@ -35,3 +43,18 @@ def switch(request: HttpRequest | Request, name: str) -> bool:
         return _BOOLEAN.validate_python(request.GET.get(name, False) if request.GET.get(name) != "" else True)
     except ValidationError:
         raise Invalid("invalid", f"{name}: give true or false.") from None
+
+
+class Download(APIView):
+    class content_negotiation_class(DefaultContentNegotiation):
+        def get_accept_list(self, request: Request) -> list[str]:
+            return ["*/*"]  # the address names the format
+
+
+def attachment(name: str, text: Iterable[str], content_type: str) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
+    return StreamingHttpResponse(text, content_type=content_type, headers=headers)
+
+
+def query_parameters(shape: type[BaseModel]) -> list[OpenApiParameter]:
+    return [OpenApiParameter(name, description=field.description or "") for name, field in shape.model_fields.items()]

@@ -24,3 +24,12 @@ class NotFound(Refusal):
 
     def __init__(self, detail: str = "There is nothing at this address, or it is not yours to see.") -> None:
         super().__init__("not_found", detail)
+
+
+class TooLarge(Refusal):
+    status = 413
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            "too_large", f"An upload may hold at most {limit / 1e9:g} GB. Split the file, and import each part."
+        )

@@ -25,6 +25,7 @@ def _slug(text: str) -> str:
 Slug = Annotated[str, AfterValidator(_slug)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_storable)]
 Name = Annotated[Text, StringConstraints(min_length=1, max_length=200)]
+Paragraph = Annotated[Text, StringConstraints(max_length=5000)]
 
 
 class Shape(BaseModel):
@@ -47,6 +48,7 @@ def explain(faults: ValidationError) -> tuple[str, str]:
     error = min(faults.errors(), key=lambda error: error["type"] == "missing")
     place = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
     place = re.sub(r"(questions\[\d+\])\.\w+", r"\1", place)  # pydantic adds a question's type, which is no key
+    place = re.sub(r"allocation\.(rule|typed)", "allocation", place)
     causes = {
         "missing": "this is required",
         "extra_forbidden": "there is no such key",

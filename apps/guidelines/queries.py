@@ -1,8 +1,8 @@
 from django.db.models import QuerySet
 
-from apps.core.errors import Invalid
+from apps.core.errors import Invalid, NotFound
 from apps.core.prepared import prepared
-from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.models import Draft, GuidelineVersion
 
 
 @prepared
@@ -11,7 +11,14 @@ def _newest(project_id: int) -> QuerySet[GuidelineVersion]:
 
 
 def current_version(project_id: int) -> GuidelineVersion:
-    return _newest(project_id)[0]
+    for newest in _newest(project_id):
+        return newest
+    raise NotFound("The guideline is published when the first round opens.")
+
+
+def latest_wording(project_id: int) -> GuidelineVersion | Draft:
+    """The current version or, until there is one, the draft."""
+    return _newest.first(project_id) or Draft.objects.get(project=project_id)
 
 
 def version(project_id: int, number: int) -> GuidelineVersion:

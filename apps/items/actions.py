@@ -1,80 +1,86 @@
-import re
-import unicodedata
-from collections.abc import Iterator
-from hashlib import blake2b
-from pathlib import Path
-from typing import Any
+from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from apps.audit.actions import record
-from apps.core.db import batches, write
-from apps.items.columns import Columns
-from apps.items.evidence import as_text, passage
-from apps.items.models import MAX_ID_LENGTH, Field, Item
-from apps.projects.models import Project
-from doubleread.errors import InputError
-from doubleread.tables import Table, read_table
-
-MAX_ITEMS = 5_000_000
-INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
-
-
-def open_items(path: Path, name: str, columns: Columns, also: list[str | None]) -> Table:
-    named = [*columns.named, *also]
-    return read_table(path, required=list(dict.fromkeys(filter(None, named))), encoding=columns.encoding, name=name)
+from apps.core.bulk import delete_rows, spans
+from apps.core.db import locked, write
+from apps.core.errors import Refusal
+from apps.core.shapes import parse
+from apps.items.columns import Columns, Masks
+from apps.items.jobs import check_identifiers
+from apps.items.models import Item, ItemSet, Revision
+from apps.items.queries import item_count
+from apps.items.staging import Staged
+from apps.jobs.actions import enqueue
+from apps.projects.claims import Steps
+from apps.projects.models import Member, Project
+from apps.projects.queries import require
 
 
 @write()
-def import_items(project: Project, table: Table, columns: Columns, *, actor_id: int | None) -> int:
-    fields = columns.fields()
-    project.fields.add(*fields, bulk=False)
-    count = sum(len(Item.objects.bulk_create(batch)) for batch in batches(_items(project, table, columns, fields), 500))
-    record("items.imported", actor_id, project.pk, items=count)
-    return count
+def accept_items(project: Project, staged: Staged) -> None:
+    """Show what an import has staged. Call it in the import's last step."""
+    found, _ = locked(ItemSet.objects.all()).get_or_create(project=project)
+    if not found.count:
+        found.columns_json = staged.columns.model_dump_json(exclude_defaults=True)
+    found.count, found.names, found.revising = found.count + staged.added, staged.names, staged.changed > 0
+    found.save()
+    if staged.added:
+        _check_again(project)
 
 
-def _items(project: Project, table: Table, columns: Columns, fields: list[Field]) -> Iterator[Item]:
-    lines: dict[str, int] = {}
-    located = [field for field in fields if field.offsets]
-    for line, row in table:
-        external_id, seen = (
-            as_text(row[columns.id]).strip(),
-            [_as_seen(row.get(name)) for name in columns.reader],
-        )
-        fault = None
-        if not external_id:
-            fault = f"the id ({columns.id}) is empty"
-        elif len(external_id) > MAX_ID_LENGTH:
-            fault = f"the id ({columns.id}) is longer than {MAX_ID_LENGTH} characters"
-        elif external_id in lines:
-            fault = f"the id {external_id!r} is already on line {lines[external_id]}"
-        elif not any(seen):
-            fault = f"a reader would see nothing: {', '.join(columns.reader)} is empty"
-        elif len(lines) == MAX_ITEMS:
-            fault = f"a project holds at most {MAX_ITEMS:,} items"
-        try:
-            for field in located:
-                passage(field, row)
-        except ValueError as error:
-            fault = str(error)
-        if fault:
-            raise InputError(table.name, f"line {line}", fault)
-        lines[external_id] = line
-        # Case and spacing are ignored: tying two items by mistake costs little, and missing a tie breaks the seal.
-        group = _as_seen(row.get(columns.group)).casefold() if columns.group else ""
-        yield Item(
-            project=project,
-            external_id=external_id,
-            group=_digest("group", group) if group else None,
-            fingerprint=_digest("content", "\0".join(seen)),
-            content=row,
-        )
+def record_import(project: Project, staged: Staged, *, actor_id: int | None) -> None:
+    record("items.imported", actor_id, project.pk, added=staged.added, changed=staged.changed, skipped=staged.skipped)
 
 
-def _as_seen(value: Any) -> str:
-    """What looks the same is the same."""
-    text = as_text(value)
-    return " ".join((text if text.isascii() else INVISIBLE.sub("", unicodedata.normalize("NFKC", text))).split())
+@write()
+def drop_items(project: Project, *, actor_id: int | None) -> None:
+    """Hide every item, for `tidy_items` to delete."""
+    ItemSet.objects.filter(project=project).update(count=0, names=[], edition=F("edition") + 1)
+    record("items.removed", actor_id, project.pk)
 
 
-def _digest(kind: str, text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(), digest_size=8, person=kind.encode()).digest(), signed=True)
+def apply_revisions(revisions: QuerySet[Revision]) -> None:
+    revision = Revision.objects.filter(item=OuterRef("pk"))
+    changes = {name: Subquery(revision.values(name)) for name in ("group", "fingerprint", "content")}
+    Item.objects.filter(pk__in=revisions.values("item")).update(**changes)
+    delete_rows(revisions)
+
+
+def tidy_items(steps: Steps) -> None:
+    """Apply the revisions that were accepted, and delete whatever was staged and not accepted."""
+    project = steps.project
+    revisions = Revision.objects.filter(project=project)
+    revising = ItemSet.objects.filter(project=project, revising=True)
+    finish = apply_revisions if (accepted := revising.exists()) else delete_rows
+    while batch := list(revisions.values_list("pk", flat=True)[:2000]):
+        with steps.step():
+            finish(Revision.objects.filter(pk__in=batch))
+    if accepted:
+        with steps.step():
+            revising.update(revising=False)
+            _check_again(project)
+    count = item_count(project.pk)
+    if Item.objects.filter(project=project, number=count + 1).exists():
+        # From the top down, so that what is left after a crash still starts at the count.
+        for span in reversed(list(spans(Item.objects.filter(project=project, number__gt=count), "number"))):
+            with steps.step():
+                delete_rows(Item.objects.filter(project=project, **span))
+
+
+def _check_again(project: Project) -> None:
+    ItemSet.objects.filter(project=project).update(edition=F("edition") + 1, checked=0, identifiers=None)
+    enqueue(check_identifiers, project.pk)
+
+
+@write()
+def set_masks(coordinator: Member, masks: Masks) -> None:
+    """Masks apply when an item is shown or exported for training, so they cover later imports and lose nothing."""
+    require(coordinator, "coordinator")
+    found = locked(ItemSet.objects.filter(project=coordinator.project_id, count__gt=0)).first()
+    if found is None:
+        raise Refusal("no_items", "Import items first.")
+    columns = parse(Columns, found.columns.model_dump() | {"mask": masks})
+    found.columns_json = columns.model_dump_json(exclude_defaults=True)
+    found.save(update_fields=["columns_json"])
+    kinds = sorted({kind for kinds in masks.values() for kind in kinds})
+    record("items.masks_set", coordinator.user_id, coordinator.project_id, kinds=kinds)

@@ -1,10 +1,14 @@
+from functools import cached_property
 from typing import Annotated, Self
 
 from pydantic import Field as Rule
 from pydantic import model_validator
 
-from apps.core.shapes import Name, Shape
-from apps.items.models import Field
+from apps.core.shapes import Name, Shape, Text
+from apps.items.fields import Field
+from doubleread import identifiers
+
+Masks = dict[Name, list[identifiers.Kind]]
 
 
 class Passage(Shape):
@@ -18,11 +22,12 @@ class Passage(Shape):
 class Columns(Shape):
     """What each column of an items file is for."""
 
-    id: Name = "item_id"
+    id: Annotated[Text, Rule(max_length=200)] = "item_id"  # if empty, each id is made from its row
     reader: list[Name] = Rule(min_length=1)
     adjudicator: list[Name] = []
     group: Name | None = None
-    encoding: Name | None = None
+    leave_out: list[Name] = []  # columns that are not stored at all
+    mask: Masks = {}
 
     markdown: list[Name] = []
     table: list[Name] = []
@@ -37,7 +42,7 @@ class Columns(Shape):
             if [other.lower() for other in shown].count(name.lower()) > 1:
                 raise ValueError(f"{name!r} is named twice; adjudicators see the readers' fields already")
         located = [self.passage.field] if self.passage else []
-        for name in (*self.markdown, *self.table, *(self.side_by_side or []), *located):
+        for name in (*self.markdown, *self.table, *(self.side_by_side or []), *located, *self.mask):
             if name not in shown:
                 raise ValueError(f"{name!r} is not shown to anyone; name it in reader or adjudicator too")
         for name in self.table:
@@ -47,13 +52,17 @@ class Columns(Shape):
             raise ValueError("a passage needs a field of plain text; use search for Markdown")
         if self.side_by_side and len({name in self.reader for name in self.side_by_side}) > 1:
             raise ValueError("fields side by side must be for the same people")
+        for name in self.leave_out:
+            if name.lower() in map(str.lower, self.named):
+                raise ValueError(f"{name!r} is in use, so it cannot be left out")
         return self
 
     @property
-    def named(self) -> list[str | None]:
+    def named(self) -> list[str]:
         offsets = [self.passage.start, self.passage.end] if self.passage else []
-        return [*self.reader, *self.adjudicator, self.id, self.group, *offsets]
+        return list(dict.fromkeys(filter(None, [*self.reader, *self.adjudicator, self.id, self.group, *offsets])))
 
+    @cached_property
     def fields(self) -> list[Field]:
         displays = dict.fromkeys(self.markdown, Field.Display.MARKDOWN) | dict.fromkeys(self.table, Field.Display.TABLE)
         return [
@@ -64,6 +73,7 @@ class Columns(Shape):
                 paired=name in (self.side_by_side or []),
                 offsets=[self.passage.start, self.passage.end] if self.passage and self.passage.field == name else [],
                 search=self.search,
+                mask=self.mask.get(name, []),
             )
             for name in self.reader + self.adjudicator
         ]

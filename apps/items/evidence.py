@@ -1,6 +1,5 @@
 """An item's fields as the screen shows them, with the passages that matter already found."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,17 +12,11 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from apps.items.models import Field
+from apps.items.fields import Field, as_text
 
 MAX_HITS = 500
 
 Span = tuple[int, int]
-
-
-def as_text(value: Any) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def passage(field: Field, content: Mapping[str, Any]) -> Span | None:
@@ -78,7 +71,7 @@ _markdown.add_render_rule("text", _marked_token)
 
 
 def _html(field: Field, content: Mapping[str, Any]) -> SafeString:
-    text = as_text(content.get(field.name))
+    text = as_text(field.value(content))
     if field.display == Field.Display.MARKDOWN:
         # Alignment would be an inline style, which the content security policy refuses.
         html = _markdown.render(text, {"search": field.search})
@@ -101,11 +94,11 @@ def blocks(fields: Iterable[Field], content: Mapping[str, Any]) -> list[Block]:
     """Facts gather in one table and paired fields in one row, each where its first field stands."""
     found: dict[str, Block] = {}
     for field in fields:
-        value = content.get(field.name)
         if field.display == Field.Display.TABLE:
+            value = field.value(content)
             facts = value if isinstance(value, dict) else {field.name: value}
             found.setdefault(" table", Block(True, [])).parts += [(name, as_text(facts[name])) for name in facts]
-        elif field.paired or as_text(value).strip():
+        elif field.paired or as_text(content.get(field.name)).strip():
             found.setdefault(" pair" if field.paired else field.name, Block(False, [])).parts.append(
                 (field, _html(field, content))
             )

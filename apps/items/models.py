@@ -1,42 +1,61 @@
+from functools import lru_cache
+
 from django.db import models
 
+from apps.items.columns import Columns
 from apps.projects.models import Project
 
 MAX_ID_LENGTH = 300
 
-
-class Field(models.Model):
-    """A field that someone is shown. Every other field of an item is hidden: that is the evidence boundary."""
-
-    class Audience(models.TextChoices):
-        READER = "reader"
-        ADJUDICATOR = "adjudicator"
-
-    class Display(models.TextChoices):
-        TEXT = "text"
-        MARKDOWN = "markdown"
-        TABLE = "table"
-
-    project = models.ForeignKey(Project, models.PROTECT, related_name="fields", db_index=False)
-    name = models.CharField(max_length=200)
-    audience = models.CharField(max_length=12, choices=Audience)
-    display = models.CharField(max_length=10, choices=Display)
-    paired = models.BooleanField()  # shown beside the other paired field
-    offsets = models.JSONField()  # the two columns that locate a passage in it, if any
-    search = models.JSONField()  # terms to highlight
-
-    class Meta:
-        ordering = ["pk"]
-        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_field_per_name")]
+_parse = lru_cache(maxsize=256)(Columns.model_validate_json)
 
 
-class Item(models.Model):
-    project = models.ForeignKey(Project, models.PROTECT, related_name="items", db_index=False)
-    external_id = models.CharField(max_length=MAX_ID_LENGTH)
+class ItemSet(models.Model):
+    """A project's items as a whole. An import writes its rows beyond `count`, and raising it shows them all at once."""
+
+    project = models.OneToOneField(Project, models.PROTECT, related_name="+")
+    count = models.PositiveIntegerField(default=0)
+    columns_json = models.TextField()  # as text, which is the key of the parsed copy that every card needs
+    names = models.JSONField(default=list)  # of every field, hidden ones too
+    revising = models.BooleanField(default=False)  # the revisions are accepted, and some are yet to be applied
+    edition = models.PositiveIntegerField(default=0)  # counts the changes to the items
+
+    checked = models.PositiveIntegerField(default=0)  # how many items the identifier check has been through
+    identifiers = models.JSONField(null=True)  # what it found, once it has finished
+
+    @property
+    def columns(self) -> Columns:
+        return _parse(self.columns_json)
+
+
+class Content(models.Model):
     # Digests, so that they still tie items together after the content is erased.
     group = models.BigIntegerField(null=True)
-    fingerprint = models.BigIntegerField()  # of what readers see
+    fingerprint = models.BigIntegerField()  # of the readers' fields
     content = models.JSONField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "external_id"], name="one_item_per_id")]
+        abstract = True
+
+
+class Item(Content):
+    """Ask `queries.items` for a project's items: this table also holds those of an unfinished import."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
+    number = models.PositiveIntegerField()  # in the order of import, from 1
+    external_id = models.CharField(max_length=MAX_ID_LENGTH)
+
+    class Meta:
+        # The project comes last, so that a planner which takes it for a small one cannot choose to scan it.
+        constraints = [
+            models.UniqueConstraint(fields=["external_id", "project"], name="one_item_per_id"),
+            models.UniqueConstraint(fields=["number", "project"], name="one_item_per_number"),
+        ]
+
+
+class Revision(Content):
+    """What an unfinished import would change an item to."""
+
+    item = models.OneToOneField(Item, models.PROTECT, primary_key=True, related_name="revision")
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+")
+    line = models.PositiveIntegerField()  # in the file

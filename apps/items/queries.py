@@ -1,13 +1,40 @@
-from django.db.models import QuerySet
+from typing import Any
+
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from apps.core.prepared import prepared
-from apps.items.models import Field
+from apps.items.fields import Field
+from apps.items.models import Item, ItemSet
+
+# For a pass over many items: `pydantic_core.from_json` parses it several times faster than the ORM does.
+CONTENT_AS_TEXT = Cast("content", TextField())
+
+
+def item_set(project_id: int) -> ItemSet | None:
+    """None until an import has brought items."""
+    return ItemSet.objects.filter(project=project_id, count__gt=0).first()
+
+
+def item_count(project_id: int) -> int:
+    return ItemSet.objects.filter(project=project_id).values_list("count", flat=True).first() or 0
+
+
+def items(project_id: int) -> QuerySet[Item]:
+    return Item.objects.filter(project=project_id, number__lte=item_count(project_id))
+
+
+def unmasked(found: ItemSet | None) -> list[dict[str, Any]]:
+    """What the identifier check found and no mask covers."""
+    findings = found.identifiers or [] if found else []
+    return [one for one in findings if found and one["kind"] not in found.columns.mask.get(one["field"], [])]
 
 
 @prepared
-def _fields(project_id: int) -> QuerySet[Field]:
-    return Field.objects.filter(project=project_id)
+def _columns(project_id: int) -> QuerySet[ItemSet]:
+    return ItemSet.objects.filter(project=project_id).only("columns_json")
 
 
 def shown_fields(project_id: int, *, adjudicator: bool) -> list[Field]:
-    return [field for field in _fields(project_id) if adjudicator or field.audience == Field.Audience.READER]
+    fields = [field for found in _columns(project_id) for field in found.columns.fields]
+    return [field for field in fields if adjudicator or field.audience == Field.Audience.READER]

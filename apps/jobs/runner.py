@@ -24,8 +24,10 @@ RESEND_AFTER = timedelta(seconds=10)
 KEEP_DONE = timedelta(hours=1)
 MAX_ATTEMPTS = 5
 POLL_SECONDS = 0.25
+THREADS = 4
 
 logger = logging.getLogger(__name__)
+_started: set[int] = set()
 
 
 def due() -> QuerySet[Job]:
@@ -78,9 +80,20 @@ def _renewing(row: QuerySet[Job]) -> Iterator[None]:
         thread.join()
 
 
-def run_due() -> None:
+def start_due() -> None:
+    """Run due jobs here, on a few threads, so that a long import does not hold up the figures."""
     for job_id in list(due().order_by("due_at").values_list("pk", flat=True)):
-        run_job.apply((job_id,), throw=True)
+        if job_id not in _started and len(_started) < THREADS:
+            _started.add(job_id)
+            threading.Thread(target=_run_here, args=[job_id], daemon=True).start()
+
+
+def _run_here(job_id: int) -> None:
+    try:
+        run_job.apply((job_id,))
+    finally:
+        connection.close()
+        _started.discard(job_id)
 
 
 def send_due() -> None:
@@ -96,7 +109,7 @@ def dispatch() -> None:
     import_module("config.celery")
     while True:
         try:
-            (send_due if settings.REDIS_URL else run_due)()
+            (send_due if settings.REDIS_URL else start_due)()
         except Exception as error:
             logger.warning("Jobs are waiting: %s", error)
             close_old_connections()
@@ -107,5 +120,5 @@ def dispatch() -> None:
 def work() -> None:
     """A Celery worker's loop."""
     import_module("config.celery")
-    options = ["--pool=threads", "--concurrency=2", "--without-mingle", "--without-gossip"]
+    options = ["--pool=threads", f"--concurrency={THREADS}", "--without-mingle", "--without-gossip"]
     current_app.worker_main(["--quiet", "worker", f"--hostname=worker-{getpid()}@{socket.gethostname()}", *options])

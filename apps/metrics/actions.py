@@ -11,22 +11,30 @@ from apps.core.db import write
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Choice
 from apps.metrics.models import Summary
-from apps.reads.models import Read
+from apps.reads.models import Channel, Read
 from apps.reads.queries import of_record
 from apps.reads.visibility import Sight
-from apps.tasks.models import Exclusion, Kind, Task
+from apps.tasks.models import Exclusion, Kind, Round, Task
 from doubleread import stats
 
 
 def summarise(sight: Sight) -> None:
     reads, rulings = sight.visible(Read.objects.all()), sight.visible(Ruling.objects.all())
     by_round = dict(_first_reads(reads, sight).values_list("round").annotate(count=Count("*")))
+    versions = GuidelineVersion.objects.filter(project=sight.project_id).order_by("number")
     result = {
         "reads": sum(by_round.values()),
         "rounds": {round.slug: {"reads": by_round.get(round.pk, 0)} for round in sight.rounds},
         "versions": [
             _version(version, sight, reads.filter(guideline=version), rulings.filter(guideline=version))
-            for version in GuidelineVersion.objects.filter(project=sight.project_id).order_by("number")
+            for version in versions
+        ],
+        # Apart, since nobody knows how their items were chosen or which guideline their readers had.
+        "imported": [
+            {"round": round.slug, **_agreement(version, sight, reads.filter(guideline=version), [round])}
+            for round in sight.rounds
+            for version in (versions if round.imported else [])
+            if reads.filter(guideline=version, round=round).exists()
         ],
     }
     with write():
@@ -46,14 +54,24 @@ def _first_reads(reads: QuerySet[Read], sight: Sight) -> QuerySet[Read]:
 def _version(
     version: GuidelineVersion, sight: Sight, reads: QuerySet[Read], rulings: QuerySet[Ruling]
 ) -> dict[str, Any]:
-    # A single-read round has no pairs, and its mix of labels would only distort the chance correction.
-    paired = [round for round in sight.rounds if round.reads > 1]
-    drawn = _first_reads(reads, sight).filter(round__in=paired, task__reason=Task.Reason.RANDOM)
-    drawn = drawn.filter(task__fully_read_at__lte=sight.until)  # a lone read would show through the prevalence
+    drawn, settled = [round for round in sight.rounds if not round.imported], standing(rulings)
+    return {
+        **_agreement(version, sight, reads.filter(task__reason=Task.Reason.RANDOM), drawn),
+        "seconds": {"read": _pace(reads.exclude(channel=Channel.IMPORT)), "ruling": _pace(rulings)},
+        "causes": dict(Counter(settled.filter(kind__in=NEEDS_A_CAUSE).values_list("cause", flat=True))),
+        "rechecks": _rechecks(settled.filter(kind=Kind.RECHECK)),
+    }
+
+
+def _agreement(version: GuidelineVersion, sight: Sight, reads: QuerySet[Read], rounds: list[Round]) -> dict[str, Any]:
+    # A round with no second read has no pairs, and its mix of labels would only distort the chance correction.
+    counted = _first_reads(reads, sight).filter(round__in=[round for round in rounds if round.first_reads > 1])
+    counted = counted.filter(task__fully_read_at__lte=sight.until)  # a lone read would show through the prevalence
     questions = [question for question in version.questions if isinstance(question, Choice)]
     columns: dict[str, tuple[list[int], list[int], list[str]]] = {question.key: ([], [], []) for question in questions}
-    abstentions = Counter[str]()
-    for task, reader, answers in drawn.values_list("task", "member", "answers").iterator():
+    abstentions, reads_of_task = Counter[str](), Counter[int]()
+    for task, reader, answers in counted.values_list("task", "member", "answers").iterator():
+        reads_of_task[task] += 1
         for key, label in answers.items():
             if label is None:
                 abstentions[key] += 1
@@ -62,7 +80,8 @@ def _version(
                 tasks.append(task)
                 readers.append(reader)
                 labels.append(label)
-    settled = standing(rulings)
+    left_open = LabelOfRecord.objects.filter(task__in=counted.values("task"), method=LabelOfRecord.Method.OPEN)
+    paired = {task for task, count in reads_of_task.items() if count > 1}
     return {
         "version": version.number,
         "questions": {
@@ -70,9 +89,7 @@ def _version(
             for q in questions
         },
         "abstentions": dict(abstentions),
-        "seconds": {"read": _pace(reads), "ruling": _pace(rulings)},
-        "causes": dict(Counter(settled.filter(kind__in=NEEDS_A_CAUSE).values_list("cause", flat=True))),
-        "rechecks": _rechecks(settled.filter(kind=Kind.RECHECK)),
+        "conflicts": {"items": len(paired), "conflicts": len(paired & set(left_open.values_list("task", flat=True)))},
     }
 
 
@@ -86,6 +103,6 @@ def _rechecks(rechecks: QuerySet[Ruling]) -> dict[str, Any]:
 
 def _pace(decisions: QuerySet[Read] | QuerySet[Ruling]) -> dict[str, Any]:
     """A correction takes time but is not another decision."""
-    seconds = list(decisions.filter(supersedes=None).values_list("seconds", flat=True))
+    seconds = [one or 0 for one in decisions.filter(supersedes=None).values_list("seconds", flat=True)]
     total = decisions.aggregate(total=Sum("seconds"))["total"] or 0
     return {"decisions": len(seconds), "median": stats.median(seconds), "total": round(total, 1)}

@@ -12,15 +12,23 @@ MAX_MATRIX_LABELS = 12
 SHADES = 4
 
 
-def version_panel(figures: dict[str, Any], version: GuidelineVersion) -> dict[str, Any]:
-    causes, abstentions = figures["causes"], figures["abstentions"]
+def agreement_panel(figures: dict[str, Any], version: GuidelineVersion) -> dict[str, Any]:
+    abstentions = figures["abstentions"]
     return {
         "number": version.number,
+        "imported": figures.get("round"),
         "questions": [
             _question(question, figures["questions"][question.key]) | {"abstentions": abstentions.get(question.key)}
             for question in version.questions
             if isinstance(question, Choice)
         ],
+    }
+
+
+def version_panel(figures: dict[str, Any], version: GuidelineVersion) -> dict[str, Any]:
+    causes = figures["causes"]
+    return {
+        **agreement_panel(figures, version),
         "rechecks": figures["rechecks"],
         "seconds": figures["seconds"],
         "paces": [(kind, figures["seconds"][kind]) for kind in ("read", "ruling")],

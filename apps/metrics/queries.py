@@ -8,7 +8,7 @@ def latest(sight: Sight) -> dict[str, Any]:
     """The last job's result. Nothing is computed here, so until a job has run there are no figures."""
     summary = Summary.objects.filter(project=sight.project_id, checkpoint=sight.checkpoint).first()
     if summary is None:
-        return {"reads": 0, "rounds": {}, "versions": [], "computed_at": None}
+        return {"reads": 0, "rounds": {}, "versions": [], "imported": [], "computed_at": None}
     return {**summary.result, "computed_at": summary.computed_at}
 
 

@@ -1,28 +1,62 @@
 from collections.abc import Collection
-from typing import Any
+from typing import Annotated, Any
+from uuid import uuid4
 
 from django.db import IntegrityError
 from django.db.models import QuerySet
+from pydantic import Field, StrictInt
 
-from apps.accounts.actions import cancel_invitations, issue_link
+from apps.accounts.actions import cancel_invitations
 from apps.accounts.models import User
-from apps.accounts.queries import is_new
 from apps.audit.actions import record
 from apps.core.db import locked, write
 from apps.core.errors import Refusal
 from apps.core.prepared import prepared
-from apps.projects.models import ROLES, Member, Project, Role
-from apps.projects.queries import HAS_A_ROLE, require
+from apps.core.shapes import Name, Paragraph, Shape
+from apps.projects.models import LOADING, ROLES, Member, Project, Role
+from apps.projects.queries import require
+
+
+class Sessions(Shape):
+    max_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 120
+    max_decisions: Annotated[StrictInt, Field(ge=1, le=1_000_000)] | None = None
+    idle_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 5
+    rest_minutes: Annotated[StrictInt, Field(ge=0, le=24 * 60)] = 15
+
+
+class About(Shape):
+    name: Name
+    concept: Paragraph = ""
+    decision: Paragraph = ""
+
+
+class SlugTaken(Refusal):
+    def __init__(self, slug: str) -> None:
+        super().__init__("slug_taken", f"a project called {slug!r} already exists; choose another slug")
 
 
 @write()
-def create_project(slug: str, name: str, *, actor_id: int | None, **policy: Any) -> Project:
+def begin_project(about: About, sessions: Sessions, *, simulated: bool = False) -> Project:
+    """A project that nobody can reach until `create_project` names it."""
+    values = about.model_dump() | sessions.model_dump()
+    return Project.objects.create(slug=f"{LOADING}{uuid4().hex}", simulated=simulated, **values)
+
+
+@write()
+def create_project(project: Project, slug: str, *, actor_id: int | None) -> None:
     try:
-        project = Project.objects.create(slug=slug, name=name, **policy)
+        Project.objects.filter(pk=project.pk).update(slug=slug)
     except IntegrityError:
-        raise Refusal("slug_taken", f"a project called {slug!r} already exists; choose another slug") from None
+        raise SlugTaken(slug) from None
+    project.slug = slug
     record("project.created", actor_id, project.pk)
-    return project
+
+
+@write()
+def describe_project(coordinator: Member, about: About) -> None:
+    require(coordinator, "coordinator")
+    Project.objects.filter(pk=coordinator.project_id).update(**about.model_dump())
+    record("project.described", coordinator.user_id, coordinator.project_id)
 
 
 @prepared
@@ -67,15 +101,10 @@ def set_roles(project: Project, user: User, roles: Collection[Role], *, actor_id
 
 
 @write()
-def invite(coordinator: Member, member: Member) -> str:
-    """A first sign-in link. Whoever holds it can be that person, so it is only for an account with nothing in it."""
-    require(coordinator, "coordinator")
-    coordinated = Project.objects.filter(members__user=coordinator.user_id, members__coordinator=True)
-    if not is_new(member.user) or member.user.memberships.filter(HAS_A_ROLE).exclude(project__in=coordinated).exists():
-        raise Refusal(
-            "account_in_use",
-            f"{member.user.email} has an account of their own. If they cannot sign in, "
-            "whoever runs the server can make them a link with `doubleread link`.",
-        )
-    record("member.invited", coordinator.user_id, member.project_id, user=member.user_id)
-    return issue_link(member.user, invited_by=coordinator.user)
+def describe_member(member: Member, stated: dict[str, Any], *, actor_id: int | None) -> None:
+    before = member.qualifications, member.experience_years
+    member.qualifications = stated.get("qualifications", member.qualifications) or ""
+    member.experience_years = stated.get("experience_years", member.experience_years)
+    if (member.qualifications, member.experience_years) != before:
+        member.save(update_fields=["qualifications", "experience_years"])
+        record("member.described", actor_id, member.project_id, user=member.user_id)

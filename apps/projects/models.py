@@ -7,11 +7,14 @@ from apps.accounts.models import User
 
 Role = Literal["coordinator", "reader", "adjudicator", "analyst"]
 ROLES: tuple[Role, ...] = get_args(Role)
+LOADING = "~"  # no address can hold it
 
 
 class Project(models.Model):
-    slug = models.SlugField(max_length=60, unique=True)
+    slug = models.SlugField(max_length=60, unique=True)  # starts with LOADING until a study file is wholly loaded
     name = models.CharField(max_length=200)
+    concept = models.TextField(blank=True)  # what is being judged
+    decision = models.TextField(blank=True)  # what the labels will be used to decide
     created_at = models.DateTimeField(default=timezone.now)
     simulated = models.BooleanField(default=False)  # holds simulated reads, which its pages must say
 
@@ -30,6 +33,8 @@ class Member(models.Model):
     reader = models.BooleanField(default=False)
     adjudicator = models.BooleanField(default=False)
     analyst = models.BooleanField(default=False)
+    qualifications = models.TextField(blank=True)
+    experience_years = models.PositiveSmallIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_member_per_person")]
@@ -37,3 +42,22 @@ class Member(models.Model):
     @property
     def roles(self) -> list[Role]:
         return [role for role in ROLES if getattr(self, role)]
+
+
+class Claim(models.Model):
+    """A large change that is under way; see `claims.py`."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    holder = models.CharField(max_length=40, blank=True)
+    token = models.UUIDField()
+    until = models.DateTimeField()
+
+
+class Invitation(models.Model):
+    """An e-mail to a member. Its link is made when it is sent, so that no secret is stored."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="invitations")
+    sender = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    site = models.CharField(max_length=300)  # the address at which the sender reached the site
+    sent_at = models.DateTimeField(null=True)
+    error = models.CharField(max_length=300, blank=True)

@@ -111,11 +111,10 @@ def store(
     task, member = assignment.task, assignment.member
     waited = min((timezone.now() - assignment.sent_at).total_seconds(), member.project.idle_minutes * 60)
     new = replaced is None and assignment.kind != Kind.FIRST_LOOK  # a first look and its ruling are one decision
-    words = {q.key: answers[q.key] for q in guideline.questions if q.free_text and answers.get(q.key)}
-    text = insert(FreeText(salt=secrets.token_hex(16), rationale=rationale, answers=words))
+    text = insert(free_text(guideline, answers, rationale))
     decision = model(
         **content,
-        answers=answers | {key: {"text": text.pk} for key in words},
+        **referring_to(text, answers),
         kind=assignment.kind,
         assignment=assignment,
         task=task,
@@ -123,8 +122,6 @@ def store(
         pass_number=assignment.pass_number,
         supersedes=replaced,
         status=status,
-        text=text,
-        text_digest=sha256(json.dumps([text.salt, rationale, words], sort_keys=True).encode()).hexdigest(),
         member=member,
         guideline=guideline,
         session=count_decision(member, timezone.now() if replaced else assignment.sent_at, new=new),
@@ -136,6 +133,22 @@ def store(
     action = f"{model._meta.model_name}.{'corrected' if replaced else 'stored'}"
     record(action, member.user_id, member.project_id, id=decision.pk, task=task.pk, status=status)
     return Stored(decision, created=True, replaced=replaced)
+
+
+def free_text(guideline: GuidelineVersion, answers: dict[str, Any], rationale: str) -> FreeText:
+    words = {q.key: answers[q.key] for q in guideline.questions if q.free_text and answers.get(q.key)}
+    return FreeText(salt=secrets.token_hex(16), rationale=rationale, answers=words)
+
+
+def referring_to(text: FreeText, answers: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a decision that stand in for its stored words."""
+    return {
+        "answers": answers | {key: {"text": text.pk} for key in text.answers},
+        "text": text,
+        "text_digest": sha256(
+            json.dumps([text.salt, text.rationale, text.answers], sort_keys=True).encode()
+        ).hexdigest(),
+    }
 
 
 def _check_rationale(rule: str, rationale: str, *, hard: bool) -> None:

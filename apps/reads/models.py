@@ -55,8 +55,8 @@ class Decision(AppendOnly):
 
     member = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
     guideline = models.ForeignKey(GuidelineVersion, models.PROTECT, related_name="+", db_index=False)
-    session = models.ForeignKey(Session, models.PROTECT, related_name="+", db_index=False)
-    seconds = models.FloatField()
+    session = models.ForeignKey(Session, models.PROTECT, null=True, related_name="+", db_index=False)
+    seconds = models.FloatField(null=True)  # an imported read has no session, and may have no seconds
     channel = models.CharField(max_length=10, choices=Channel)
     key = models.CharField(max_length=200, blank=True)  # the sender's idempotency key
     created_at = models.DateTimeField(default=timezone.now)
@@ -98,6 +98,8 @@ class Exposure(AppendOnly):
         EXPORT = "export"
         AUDIT_LOG = "audit_log"
         FLAGS = "flags"
+        ITEM = "item"
+        IMPORT = "import"
 
     member = models.ForeignKey(Member, models.PROTECT, related_name="exposures", db_index=False)
     item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+", db_index=False)
@@ -106,5 +108,5 @@ class Exposure(AppendOnly):
     at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index(fields=["member", "item"])]
+        indexes = [models.Index(fields=["item", "member"])]
         constraints = [models.CheckConstraint(condition=Q(item=None) ^ Q(round=None), name="exposure_has_one_scope")]

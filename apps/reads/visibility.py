@@ -42,6 +42,10 @@ class Sight:
         """Of a task in one of its rounds."""
         return Q(fully_read_at__lte=self.checkpoint.at) if self.checkpoint else Q()
 
+    def shows(self, task: Task) -> bool:
+        covered = not self.checkpoint or (task.fully_read_at is not None and task.fully_read_at <= self.checkpoint.at)
+        return covered and any(round.pk == task.round_id for round in self.rounds)
+
     def tasks(self) -> QuerySet[Task]:
         return Task.objects.filter(self.covers, round__in=self.rounds)
 
@@ -74,6 +78,34 @@ def look(member: Member, reason: Reason, *, sealed: bool = True) -> Sight:
                 raise Blind
             _expose_rounds(member, rounds, reason, sight.until)
     return sight
+
+
+def look_at_item(member: Member, item_id: int) -> Sight:
+    """Likewise for the history of one item, which a coordinator who does not read sees however far it has got."""
+    require(member, "coordinator")
+    rounds = list(member.project.rounds.all())
+    if member.reader:
+        return _checkpoint_sight(member, rounds)
+    sight = Sight(member.project_id, rounds, timezone.now())
+    with write():
+        if lock_member(member).reader:
+            raise Blind
+        if Read.objects.filter(task__in=Task.objects.filter(item=item_id)).exists():
+            _expose_items(member, {item_id}, Reason.ITEM)
+        else:  # so that a read which is being stored this instant is not shown
+            return Sight(member.project_id, [], sight.until)
+    return sight
+
+
+@write()
+def log_sealed_look(member: Member, rounds: list[Round], item_id: int | None = None) -> None:
+    if sealed := [round.pk for round in rounds if round.sealed]:
+        record("round.labels_seen", member.user_id, member.project_id, sealed_rounds=sealed, item=item_id)
+
+
+def expose_importer(member: Member, round: Round) -> None:
+    """Whoever brings a file of reads has seen them."""
+    _expose_rounds(lock_member(member), [round], Reason.IMPORT, timezone.now())
 
 
 def _has_reads_since(round: Round, moment: datetime | None) -> bool:

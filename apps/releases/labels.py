@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from apps.adjudication.models import LabelOfRecord
 from apps.adjudication.tally import Method, votes
-from apps.guidelines.queries import current_version
-from apps.items.evidence import as_text
+from apps.guidelines.queries import latest_wording
+from apps.items.fields import as_text, values
 from apps.items.queries import shown_fields
 from apps.reads.models import Read
 from apps.reads.queries import of_record
@@ -40,7 +40,7 @@ def _histories(sight: Sight, tasks: dict[int, TaskRow]) -> Iterator[tuple[TaskRo
     so_far: dict[int, list[Read]] = {task_id: [] for task_id in set(tasks) - {task_id for task_id, _ in history}}
     for read in of_record(Read.objects.filter(task__in=so_far), sight.until).select_related("text").order_by("pk"):
         so_far[read.task_id].append(read)
-    questions = [question for question in current_version(sight.project_id).questions if question.compared]
+    questions = [question for question in latest_wording(sight.project_id).questions if question.compared]
     for task_id, reads in so_far.items():
         version, ids = reads[-1].guideline_id if reads else None, [read.pk for read in reads]
         for question in questions:
@@ -78,7 +78,8 @@ def labels(sight: Sight, history: bool) -> Table:
 
 
 def training(sight: Sight, history: bool) -> Table:
-    fields = [field.name for field in shown_fields(sight.project_id, adjudicator=False)]
+    shown = shown_fields(sight.project_id, adjudicator=False)
+    fields = [field.name for field in shown]
     columns = list(COLUMNS)
     for field in fields:
         name = field
@@ -91,6 +92,6 @@ def training(sight: Sight, history: bool) -> Table:
         for tasks in pages(sight, unsealed_tasks(sight.project_id, resolved), content=True):
             for task, question, (*_, label) in _histories(sight, tasks):
                 if label.label is not None and task.content is not None:
-                    yield (task.item_id, task.round, question, *label[:5], *map(task.content.get, fields))
+                    yield (task.item_id, task.round, question, *label[:5], *values(shown, task.content).values())
 
     return columns, rows()

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from django.db.models import Max, Min, QuerySet
+from django.db.models import QuerySet
 
+from apps.core.bulk import spans
 from apps.guidelines.models import GuidelineVersion
 from apps.reads.models import FreeText, is_text
 from apps.reads.visibility import Sight
-from apps.tasks.models import Task
+from apps.tasks.models import Round, Task
 
 PAGE = 2000
 
@@ -21,7 +22,7 @@ class TaskRow(NamedTuple):
     item_id: str
     round: str
     stratum: str
-    probability: float
+    probability: float | None
     excluded_because: str | None
     content: dict[str, Any] | None = None
 
@@ -29,17 +30,22 @@ class TaskRow(NamedTuple):
 def pages(sight: Sight, tasks: QuerySet[Task], *, content: bool = False) -> Iterator[dict[int, TaskRow]]:
     """Those of these tasks that the sight covers."""
     tasks = tasks.filter(sight.covers)
-    columns = ["pk", "item__external_id", "stratum", "probability", "exclusion__reason", *["item__content"] * content]
+    columns = ["pk", "item__external_id", "stratum", "position", "exclusion__reason", *["item__content"] * content]
     for round in sight.rounds:
         # A round's tasks are stored together. With the round in the query, SQLite would scan it for every page.
-        ids = round.tasks.aggregate(first=Min("pk"), last=Max("pk"))
-        for start in range(ids["first"], ids["last"] + 1, PAGE):
-            page = tasks.filter(pk__gte=start, pk__lt=start + PAGE).order_by("pk").values_list("round", *columns)
+        for span in spans(round.tasks.all(), size=PAGE):
+            page = tasks.filter(**span).order_by("pk").values_list("round", *columns)
             if rows := [row[1:] for row in page if row[0] == round.pk]:
                 yield {
-                    pk: TaskRow(pk, item, round.slug, round.strata[stratum]["name"], *rest)
-                    for pk, item, stratum, *rest in rows
+                    pk: TaskRow(pk, item, round.slug, *_draw(round, stratum, position), *rest)
+                    for pk, item, stratum, position, *rest in rows
                 }
+
+
+def _draw(round: Round, stratum: int, position: int) -> tuple[str, float | None]:
+    """A task's stratum and its probability of inclusion, which an extension or an early close changes."""
+    counts, sampled = round.strata[stratum], not round.imported and position <= round.size
+    return counts["name"], counts["size"] / counts["population"] if sampled else None
 
 
 def version_numbers(sight: Sight) -> dict[int, int]:

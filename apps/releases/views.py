@@ -1,14 +1,11 @@
 from itertools import chain
 
 from django.http import HttpRequest, StreamingHttpResponse
-from django.utils.http import content_disposition_header
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
-from rest_framework.views import APIView
 
 from apps.accounts.queries import caller
-from apps.core.api import Error, switch
+from apps.core.api import Download, Error, attachment, switch
 from apps.projects.queries import membership
 from apps.releases.actions import CONTENT_TYPES, TABLES, export
 
@@ -17,9 +14,7 @@ def _download(request: HttpRequest | Request, slug: str, table: str, suffix: str
     member = membership(caller(request), slug)
     history = switch(request, "history")
     text = export(member.project, member, table, suffix, history=history)
-    name = f"{slug}-{table}{'-history' * history}.{suffix}"
-    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
-    return StreamingHttpResponse(chain([mark], text), content_type=CONTENT_TYPES[suffix], headers=headers)
+    return attachment(f"{slug}-{table}{'-history' * history}.{suffix}", chain([mark], text), CONTENT_TYPES[suffix])
 
 
 def download(request: HttpRequest, slug: str, table: str, suffix: str) -> StreamingHttpResponse:
@@ -27,11 +22,7 @@ def download(request: HttpRequest, slug: str, table: str, suffix: str) -> Stream
     return _download(request, slug, table, suffix, "\ufeff" if suffix == "csv" else "")
 
 
-class Export(APIView):
-    class content_negotiation_class(DefaultContentNegotiation):
-        def get_accept_list(self, request: Request) -> list[str]:
-            return ["*/*"]  # the address names the format
-
+class Export(Download):
     @extend_schema(
         parameters=[
             OpenApiParameter("table", location="path", enum=list(TABLES)),

@@ -7,59 +7,65 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
-from apps.guidelines.queries import current_version
+from apps.core.api import FILE, Error
+from apps.core.shapes import parse
+from apps.projects.actions import About, describe_project
 from apps.projects.models import Member
 from apps.projects.queries import membership, memberships
-from apps.studies import queries
-from apps.studies.actions import load_uploaded_study
+from apps.studies import advice, queries, setup
+from apps.studies.loading import load_uploaded_study
+from apps.studies.planning import Inputs, Pace, saved_inputs
 
-FILES = {"type": "object", "properties": {"files": {"type": "array", "items": {"type": "string", "format": "binary"}}}}
+FILES = {"type": "object", "properties": {"files": {"type": "array", "items": FILE}}}
 
 
 def _brief(member: Member) -> dict[str, Any]:
-    project = member.project
-    return {"slug": project.slug, "name": project.name, "roles": member.roles, "simulated": project.simulated}
+    described = {name: getattr(member.project, name) for name in ("slug", *About.model_fields, "simulated")}
+    return described | {"roles": member.roles}
 
 
 @extend_schema(methods=["GET"], operation_id="projects_list", responses={200: {"type": "array", "items": {}}})
-@extend_schema(methods=["POST"], request={"multipart/form-data": FILES}, responses={201: dict, 400: Error, 403: Error})
+@extend_schema(
+    methods=["POST"],
+    operation_id="projects_start",
+    request={"application/json": setup.Start, "multipart/form-data": FILES},
+    responses={201: dict, 400: Error, 403: Error},
+)
 @api_view(["GET", "POST"])
 @parser_classes([MultiPartParser])
 def projects(request: Request) -> Response:
-    """The caller's projects. An administrator creates one by posting a study file and the files that it names."""
+    """The caller's projects. An administrator starts one, or posts a study file and the files that it names."""
     user = caller(request)
-    if request.method == "POST":
+    if request.method == "GET":
+        return Response([_brief(member) for member in memberships(user.pk).order_by("project__slug")])
+    setup.require_admin(user)
+    if request.content_type.startswith("multipart/"):
         created = load_uploaded_study(user, request.FILES.getlist("files"))
-        return Response(_brief(membership(user, created.slug)), status=201)
-    return Response([_brief(member) for member in memberships(user.pk).order_by("project__slug")])
+    else:
+        created = setup.start_project(user, parse(setup.Start, request.body))
+    return Response(_brief(membership(user, created.slug)), status=201)
 
 
 @extend_schema(responses=dict)
 @api_view(["GET"])
+def templates(request: Request) -> Response:
+    """The starter templates."""
+    return Response(setup.templates())
+
+
+@extend_schema(methods=["GET"], responses=dict)
+@extend_schema(methods=["POST"], request=About, responses={200: dict, 400: Error})
+@api_view(["GET", "POST"])
 def project(request: Request, slug: str) -> Response:
-    """The work waiting for the caller, and each round's progress."""
+    """The caller's work and each round's progress; for a coordinator, what to do next. A POST describes the project."""
+    if request.method == "POST":
+        describe_project(membership(caller(request), slug, "coordinator"), parse(About, request.body))
     member = membership(caller(request), slug)
-    rounds = queries.progress(member.project, queries.sight_if_any(member))
-    return Response({**_brief(member), "waiting": queries.own_work(member), "rounds": rounds})
-
-
-@extend_schema(responses={200: {"type": "array", "items": {}}})
-@api_view(["GET"])
-def rounds(request: Request, slug: str) -> Response:
-    """Each round's protocol, and the record of its draw."""
-    member = membership(caller(request), slug, "coordinator")
-    protocol, draw = (
-        ["reads", "rationale", "settle", "votes_needed", "panel", "recheck"],
-        ["size", "held_back", "seed", "stratify", "allocation", "strata"],
-    )
-    return Response(list(member.project.rounds.values("slug", "purpose", "opened_at", *protocol, *draw)))
-
-
-@extend_schema(responses=dict)
-@api_view(["GET"])
-def guideline(request: Request, slug: str) -> Response:
-    """The current guideline version."""
-    current = current_version(membership(caller(request), slug).project_id)
-    questions = [question.model_dump() for question in current.questions]
-    return Response({"guideline_version": current.number, "text": current.text, "questions": questions})
+    sight = queries.sight_if_any(member)
+    rounds = queries.progress(member.project, sight)
+    found = {**_brief(member), "waiting": queries.own_work(member), "rounds": rounds}
+    if member.coordinator:
+        found["checklist"] = setup.checklist(member.project)
+        found["next_best"] = advice.next_best(member, rounds, Pace(saved_inputs(member.project) or Inputs(), sight))
+        found["stuck"] = advice.stuck(member, rounds) if rounds else []
+    return Response(found)

@@ -4,13 +4,16 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictInt, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
-from apps.core.shapes import Name, Shape, Slug, Text, explain
+from apps.core.shapes import Name, Paragraph, Shape, Slug, Text, explain
 from apps.guidelines.questions import Questions
 from apps.guidelines.questions.labels import refuse_repeats
+from apps.imports.options import Source
 from apps.items.columns import Columns
-from apps.tasks.rounds import Plan
+from apps.projects.actions import Sessions
+from apps.studies.planning import Inputs
+from apps.tasks.plans import MAX_ROUNDS, Plan
 from apps.workflow.team import Membership
 from doubleread.errors import InputError
 from doubleread.tables.text import read_text
@@ -31,31 +34,30 @@ class Guideline(Shape):
         return self
 
 
-class Items(Columns):
+class Items(Columns, Source):
     file: FileName
-
-
-class Sessions(Shape):
-    max_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 120
-    max_decisions: Annotated[StrictInt, Field(ge=1, le=1_000_000)] | None = None
-    idle_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 5
-    rest_minutes: Annotated[StrictInt, Field(ge=0, le=24 * 60)] = 15
 
 
 class Study(Shape):
     format: Literal[1] = 1
     slug: Slug
     name: Name | None = None
+    concept: Paragraph = ""
+    decision: Paragraph = ""
     guideline: Guideline
     items: Items
     members: list[Membership] = []
     sessions: Sessions = Sessions()
-    rounds: Annotated[list[Plan], Field(min_length=1, max_length=100)]
+    rounds: Annotated[list[Plan], Field(min_length=1, max_length=MAX_ROUNDS)]
+    draw_order: list[Slug] = []
+    plan: Inputs | None = None
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         refuse_repeats("member", [member.email for member in self.members])
         refuse_repeats("round", [round.slug for round in self.rounds])
+        if self.draw_order and sorted(self.draw_order) != sorted(round.slug for round in self.rounds):
+            raise ValueError("draw_order must name each round once")
         for member in self.members:
             if not member.roles:
                 raise ValueError(f"the member {member.email!r} has no role")

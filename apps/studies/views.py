@@ -1,24 +1,39 @@
-from math import ceil
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.accounts.queries import caller
-from apps.adjudication.queries import readers_meet
-from apps.core.errors import Invalid
-from apps.guidelines.queries import current_version
-from apps.metrics.display import version_panel
+from apps.metrics.display import agreement_panel, version_panel
 from apps.metrics.queries import latest
 from apps.projects.models import Member
 from apps.projects.queries import membership, memberships
 from apps.reads import visibility
-from apps.studies import queries
-from apps.studies.actions import load_uploaded_study
+from apps.studies import advice, queries
+from apps.studies.planning import Inputs, Pace, saved_inputs
+from apps.studies.setup import checklist
+from apps.workflow.staffing import COUNT_UP_TO
+from doubleread.stats.planning import design_effect, half_width
 
 
-def project_page(request: HttpRequest, member: Member, template: str, **context: Any) -> HttpResponse:
+def project_page(
+    request: HttpRequest, member: Member, template: str, *, step: str = "", **context: Any
+) -> HttpResponse:
+    """`step` names the part of the set-up that the page belongs to."""
+    steps = checklist(member.project) if member.coordinator and step else []
+    context |= {"steps": steps, "step": step, "next_step": _next_step(steps, step)}
     return render(request, f"studies/{template}.html", {"member": member, "project": member.project, **context})
+
+
+def _next_step(steps: list[dict[str, Any]], after: str) -> dict[str, Any] | None:
+    names = [one["step"] for one in steps]
+    return next((one for one in steps[names.index(after) + 1 if after in names else 0 :] if not one["done"]), None)
+
+
+def onward(member: Member, step: str) -> HttpResponse:
+    """During the set-up, on to its next step that is not done; after it, back to the same page."""
+    following = _next_step(checklist(member.project), step)
+    return redirect(following["step"] if following else step, member.project.slug)
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -29,47 +44,32 @@ def home(request: HttpRequest) -> HttpResponse:
     return render(request, "studies/home.html", {"memberships": mine})
 
 
-def new_project(request: HttpRequest) -> HttpResponse:
-    if request.method != "POST":
-        return render(request, "studies/new_project.html")
-    try:
-        return redirect("overview", load_uploaded_study(caller(request), request.FILES.getlist("files")).slug)
-    except Invalid as fault:
-        return render(request, "studies/new_project.html", {"error": fault.detail}, status=400)
-
-
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     member = membership(caller(request), slug)
     sight = queries.sight_if_any(member)
     rounds = queries.progress(member.project, sight)
-    context: dict[str, Any] = {"sight": sight, "rounds": rounds, "count_up_to": queries.COUNT_UP_TO}
-    if sight:
-        summary, versions = latest(sight), member.project.guidelines.all()
-        panels = [version_panel(one, versions.get(number=one["version"])) for one in reversed(summary["versions"])]
-        context["meet"] = readers_meet(member.project)
-        conflicts = sum(round["conflicts"] for round in rounds)
-        pace = panels[0]["seconds"]["ruling"]["median"]["value"] if panels else None
-        context |= {"computed_at": summary["computed_at"], "versions": panels, "conflicts": conflicts}
-        context["minutes_to_rule"] = pace and ceil(conflicts * pace / 60)
-    if member.coordinator:
-        context["gaps"] = queries.gaps(member.project)
-        context["flags"] = visibility.flags(member).filter(closed_at=None).count()
+    context: dict[str, Any] = {"sight": sight, "rounds": rounds, "count_up_to": COUNT_UP_TO}
+    if sight and rounds:
+        summary, versions = latest(sight), {version.number: version for version in member.project.guidelines.all()}
+        drawn = summary["versions"] if any(not round["imported"] for round in rounds) else []
+        context["versions"] = [version_panel(one, versions[one["version"]]) for one in reversed(drawn)]
+        context["versions"] += [agreement_panel(one, versions[one["version"]]) for one in summary["imported"]]
+        context["computed_at"] = summary["computed_at"]
+    if member.coordinator and rounds:
+        plan = saved_inputs(member.project)
+        context |= {"plan": plan, "stuck": advice.stuck(member, rounds)}
+        context["next_best"] = advice.next_best(member, rounds, Pace(plan or Inputs(), sight))
+        for round in rounds:
+            if plan and round["sealed"] and round.get("resolved"):
+                worth = round["resolved"] / design_effect(plan.group_size, plan.correlation)
+                round["margin"] = half_width(worth, plan.expected)
     if request.headers.get("HX-Request"):
-        return project_page(request, member, "figures", **context)
-    context |= {"work": queries.own_work(member), "checkpoint": visibility.last_checkpoint(member)}
-    return project_page(request, member, "overview", **context)
-
-
-def guideline(request: HttpRequest, slug: str) -> HttpResponse:
-    member = membership(caller(request), slug)
-    return project_page(request, member, "guideline", guideline=current_version(member.project_id))
-
-
-def rounds(request: HttpRequest, slug: str) -> HttpResponse:
-    member = membership(caller(request), slug, "coordinator")
-    return project_page(request, member, "rounds", rounds=member.project.rounds.all())
+        return project_page(request, member, "figures", step="all", **context)
+    context |= {"work": queries.own_work(member) if rounds else {}, "checkpoint": visibility.last_checkpoint(member)}
+    return project_page(request, member, "overview", step="all", **context)
 
 
 def exports(request: HttpRequest, slug: str) -> HttpResponse:
     member = membership(caller(request), slug, "coordinator", "analyst")
-    return project_page(request, member, "exports", checkpoint=visibility.last_checkpoint(member))
+    begun = member.project.rounds.exists()
+    return project_page(request, member, "exports", checkpoint=visibility.last_checkpoint(member), begun=begun)

@@ -12,7 +12,7 @@ from apps.audit.actions import record
 from apps.core.db import locked
 from apps.projects.models import Member
 from apps.tasks.models import Assignment, Cursor, Kind, Round, State, Task
-from apps.tasks.queries import KINDS_IN, ROLE_FOR, STATES_FOR, Queue
+from apps.tasks.queries import KINDS_IN, ROLE_FOR, STATES_FOR, Queue, rounds_for
 from apps.tasks.slots import first_free_slot, next_place, take_back
 
 BLOCK = 20
@@ -24,7 +24,7 @@ def deal(member: Member, queue: Queue, tasks: QuerySet[Task]) -> bool:
     if queue != Queue.CONSENSUS:  # a meeting is for everyone who read the task, so it has no slots
         tasks = tasks.filter(open_slots__gt=0)
     team = Member.objects.filter((ROLE_FOR[queue], True), project=member.project_id).count()
-    for round in Round.objects.filter(project=member.project_id):
+    for round in rounds_for(member, queue):
         for block in _blocks(member, queue, round, tasks.filter(round=round), min(team, LARGE_TEAM)):
             # Checked again under the tasks' locks: a late answer may just have taken a slot.
             if still_open := list(locked(tasks.filter(pk__in=block))):
@@ -37,7 +37,7 @@ def _blocks(member: Member, queue: Queue, round: Round, tasks: QuerySet[Task], t
     """The first open tasks in the draw's order, which are those that others have begun, so pairs complete early."""
 
     def share(waiting: QuerySet[Task]) -> dict[int, int]:
-        found = list(waiting.order_by("topic", "position").values_list("pk", "position")[: BLOCK * team])
+        found = list(waiting.order_by("topic", "turn").values_list("pk", "turn")[: BLOCK * team])
         return dict(found[: ceil(len(found) / team)])  # less when little is left
 
     seen = Assignment.objects.filter(task=OuterRef("pk"), member=member, state=State.RETURNED, sent_at__isnull=False)
@@ -49,18 +49,19 @@ def _blocks(member: Member, queue: Queue, round: Round, tasks: QuerySet[Task], t
             yield list(urgent.filter(Exists(seen)).values_list("pk", flat=True)[:BLOCK]) or list(block)
     if queue == Queue.READ:
         cursor, _ = Cursor.objects.get_or_create(member=member, round=round)
-        while cursor.position < round.size:
-            block = share(tasks.filter(priority__in=[False], topic=0, position__gt=cursor.position))
-            cursor.position = max(block.values(), default=round.size)
-            cursor.save(update_fields=["position"])
+        while cursor.turn < round.drawn:
+            block = share(tasks.filter(priority__in=[False], topic=0, turn__gt=cursor.turn))
+            cursor.turn = max(block.values(), default=round.drawn)
+            cursor.save(update_fields=["turn"])
             yield list(block)
 
 
 def _lease(member: Member, queue: Queue, round: Round, tasks: list[Task]) -> None:
     if queue == Queue.READ:
         random.shuffle(tasks)
+        tasks.sort(key=lambda task: task.batch)
     else:  # like conflicts together, and in one order for two people who meet
-        tasks.sort(key=lambda task: (task.topic, task.position))
+        tasks.sort(key=lambda task: (task.topic, task.turn))
     earlier = defaultdict(list)
     for assignment in Assignment.objects.filter(task__in=tasks):
         earlier[assignment.task_id].append(assignment)
@@ -96,8 +97,9 @@ def free_unsent(member: Member, queue: Queue, tasks: QuerySet[Task]) -> bool:
     """Take back what others hold and have not been sent, so that nobody idles while a colleague is away."""
     others = Member.objects.filter(project=member.project_id).exclude(pk=member.pk)
     held = Assignment.objects.filter(member__in=others, state=State.HELD, kind__in=KINDS_IN[queue], slot__isnull=False)
-    wanted = tasks.filter(pk__in=held.values("task"), open_slots=0)
-    held = held.filter(task__in=list(wanted.values_list("pk", flat=True)[:BLOCK]))
+    wanted = tasks.filter(pk__in=held.values("task"), open_slots=0).values_list("pk", "round")
+    rounds = {round.pk for round in rounds_for(member, queue)}
+    held = held.filter(task__in=[pk for pk, round in wanted if round in rounds][:BLOCK])
     # Someone whose lock is taken is at work this instant, and keeps their block.
     away = list(locked(others.filter(pk__in=held.values("member")), skip_locked=True))
     return take_back(held.filter(member__in=away), member.project_id, reason="unsent") > 0

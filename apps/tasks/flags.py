@@ -38,6 +38,10 @@ def decide_flag(coordinator: Member, flag: Flag, *, exclude_because: str | None)
     """Exclude the flagged item for a reason, which closes all its flags. With none, close this flag and keep it."""
     require(coordinator, "coordinator")
     task = locked(Task.objects.filter(pk=flag.assignment.task_id)).get()
+    if task.position > task.round.size:  # an early close has left it out for good
+        Flag.objects.filter(assignment__task=task, closed_at=None).update(closed_at=timezone.now())
+        record("flag.closed", coordinator.user_id, flag.project_id, flag=flag.pk, task=task.pk)
+        return
     still_open = Flag.objects.filter(assignment__task=task, closed_at=None)
     (still_open if exclude_because else still_open.filter(pk=flag.pk)).update(closed_at=timezone.now())
     if exclude_because:
@@ -60,7 +64,7 @@ def lift_recusal(coordinator: Member, flag: Flag) -> None:
     if not member.recusals.filter(flag=flag).delete()[0]:
         raise Refusal("no_recusal", "This flag holds no recusal.")
     Flag.objects.filter(pk=flag.pk).update(closed_at=timezone.now())
-    Cursor.objects.filter(member=member).delete()  # they have passed the items that the recusal barred
+    Cursor.objects.filter(member=member).update(turn=0)  # they have passed the items that the recusal barred
     record("recusal.lifted", coordinator.user_id, flag.project_id, flag=flag.pk)
 
 

@@ -1,3 +1,7 @@
+from fractions import Fraction
+from functools import cache
+from math import ceil
+from typing import ClassVar
 from uuid import uuid4
 
 from django.db import models
@@ -9,7 +13,26 @@ from apps.items.models import Item
 from apps.projects.models import Member, Project
 
 
+@cache
+def _votes_needed(majority: str, reads: int) -> int:
+    # People write two thirds as 0.67, which is just over it.
+    return max(ceil((Fraction(majority) - Fraction(1, 200) * ("." in majority)) * reads), reads // 2 + 1)
+
+
+class Shown(models.Manager["Round"]):
+    def get_queryset(self) -> models.QuerySet["Round"]:
+        return super().get_queryset().exclude(state__in=[Round.State.STAGED, Round.State.DISCARDED])
+
+
 class Round(models.Model):
+    class State(models.TextChoices):
+        STAGED = "staged"  # its tasks are being written
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSING = "closing"  # the tasks beyond its size are being taken out
+        CLOSED = "closed"  # it only finishes the tasks that it kept
+        DISCARDED = "discarded"
+
     class Purpose(models.TextChoices):
         CALIBRATION = "calibration"
         EVALUATION = "evaluation"
@@ -26,23 +49,40 @@ class Round(models.Model):
     slug = models.SlugField(max_length=60, db_index=False)
     purpose = models.CharField(max_length=12, choices=Purpose)
     order = models.PositiveSmallIntegerField()  # in which readers work through the rounds
+    state = models.CharField(max_length=10, choices=State, default=State.STAGED)
     opened_at = models.DateTimeField(default=timezone.now)
+    imported = models.BooleanField(default=False)  # it holds earlier reads, and its items were not drawn
+    past_readers = models.JSONField(default=list)  # the members who made them
+    unsealed_at = models.DateTimeField(null=True)
+    unsealed_because = models.TextField(blank=True)
 
     # The protocol.
     reads = models.PositiveSmallIntegerField()
     rationale = models.CharField(max_length=10)
     settle = models.CharField(max_length=12, choices=Settle)
-    votes_needed = models.PositiveSmallIntegerField()  # matching reads that resolve a question without a ruling
+    majority = models.CharField(max_length=20)  # the share of matching reads that resolves a question with no ruling
     panel = models.PositiveSmallIntegerField()  # adjudicators for each conflict
     recheck = models.FloatField()  # the share of agreed tasks that an adjudicator checks too
+    audit = models.FloatField(null=True)  # in a single-read round, the error rate that the second reads must detect
+    audit_catch = models.FloatField(default=1)  # the share of errors that a second reader is taken to catch
+    overlap = models.FloatField(null=True)  # or else the share of tasks that get a second read
+    extra_reads = models.PositiveIntegerField(default=0)  # in all, beyond `reads` for each task
+    batch = models.CharField(max_length=200, blank=True)  # items with the same value of this field are read together
+    readers = models.JSONField(default=list)  # the members who read it; if none, every reader
 
     # The draw, with all that it takes to repeat it and to weight by it.
     seed = models.CharField(max_length=200)
     stratify = models.CharField(max_length=200, blank=True)
     allocation = models.CharField(max_length=12)
     strata = models.JSONField()  # [{"name", "population", "size"}]
-    size = models.PositiveIntegerField()
+    by_group = models.BooleanField(default=False)
+    frame = models.PositiveIntegerField()  # how many items the project had
+    drawn = models.PositiveIntegerField()
+    size = models.PositiveIntegerField()  # less than `drawn` after an early close
     held_back = models.PositiveIntegerField()  # items in no round that the seal kept out of this draw
+
+    objects: ClassVar[Shown] = Shown()
+    every: ClassVar[models.Manager["Round"]] = models.Manager()
 
     class Meta:
         ordering = ["order"]
@@ -50,12 +90,24 @@ class Round(models.Model):
 
     @property
     def sealed(self) -> bool:
-        return self.purpose == Round.Purpose.EVALUATION
+        return self.purpose == Round.Purpose.EVALUATION and self.unsealed_at is None
+
+    @property
+    def first_reads(self) -> int:
+        """Of a task that has an extra one."""
+        return self.reads + (self.extra_reads > 0)
+
+    @property
+    def votes_needed(self) -> int:
+        return _votes_needed(self.majority, self.reads)
 
     @property
     def most_reads(self) -> int:
         """Of one task, a third read included."""
-        return self.reads + (self.settle == Round.Settle.THIRD_READ)
+        return self.first_reads + (self.settle == Round.Settle.THIRD_READ)
+
+    def is_read_by(self, member: Member) -> bool:
+        return member.reader and (not self.readers or member.pk in self.readers)
 
 
 class Seal(models.Model):
@@ -63,10 +115,10 @@ class Seal(models.Model):
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
     digest = models.BigIntegerField()
-    round = models.ForeignKey(Round, models.PROTECT, related_name="+", db_index=False)
+    round = models.ForeignKey(Round, models.PROTECT, related_name="+")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "digest", "round"], name="one_seal_per_digest")]
+        constraints = [models.UniqueConstraint(fields=["digest", "project", "round"], name="one_seal_per_digest")]
 
 
 class Task(models.Model):
@@ -83,16 +135,19 @@ class Task(models.Model):
 
     class Reason(models.TextChoices):
         RANDOM = "random"
+        IMPORTED = "imported"
 
     round = models.ForeignKey(Round, models.PROTECT, related_name="tasks", db_index=False)
     item = models.ForeignKey(Item, models.PROTECT, related_name="tasks", db_index=False)
 
     reason = models.CharField(max_length=12, choices=Reason, default=Reason.RANDOM)  # why it was chosen
-    stratum = models.PositiveSmallIntegerField()  # its index in the round's strata
-    probability = models.FloatField()  # of inclusion in the draw
+    stratum = models.PositiveSmallIntegerField()  # its index in the round's strata, which give its probability
     position = models.PositiveIntegerField()  # in the draw's random order, from 1
+    turn = models.PositiveIntegerField()  # in the order of dealing, which differs only to keep a batch together
+    batch = models.PositiveIntegerField(default=0)
 
-    reads_wanted = models.PositiveSmallIntegerField()
+    first_reads = models.PositiveSmallIntegerField()  # that the protocol asks for
+    reads_wanted = models.PositiveSmallIntegerField()  # with any tie-break
     pass_number = models.PositiveSmallIntegerField(default=1)
     state = models.CharField(max_length=10, choices=State, default=State.READING)
     open_slots = models.PositiveSmallIntegerField()  # of the kind that its state calls for
@@ -105,7 +160,7 @@ class Task(models.Model):
         indexes = [
             models.Index(fields=["round", "state", "aside", "fully_read_at"]),
             models.Index(
-                fields=["round", "state", "priority", "topic", "position"],
+                fields=["round", "state", "priority", "topic", "turn"],
                 condition=Q(open_slots__gt=0),
                 name="task_queue",
             ),
@@ -115,6 +170,11 @@ class Task(models.Model):
         ]
 
     @property
+    def votes_needed(self) -> int:
+        """Matching reads that resolve a question without a ruling."""
+        return _votes_needed(self.round.majority, self.first_reads)
+
+    @property
     def kind_of_read(self) -> "Kind":
         return Kind.TIE_BREAK if self.fully_read_at else Kind.READ
 
@@ -122,7 +182,6 @@ class Task(models.Model):
 class Kind(models.TextChoices):
     READ = "read"
     TIE_BREAK = "tie_break"
-    AUDIT = "audit"
     GOLD = "gold"
     REPEAT = "repeat"
     FIRST_LOOK = "first_look"  # an adjudicator's answer before they see the reads
@@ -183,7 +242,7 @@ class Cursor(models.Model):
 
     member = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
     round = models.ForeignKey(Round, models.PROTECT, related_name="+", db_index=False)
-    position = models.PositiveIntegerField(default=0)
+    turn = models.PositiveIntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["member", "round"], name="one_cursor_per_round")]

@@ -4,7 +4,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.core.prepared import prepared
 from apps.projects.models import Member, Role
-from apps.tasks.models import LEASED, LIVE, Assignment, Kind, State, Task
+from apps.tasks.models import LEASED, LIVE, Assignment, Kind, Round, State, Task
 
 
 class Queue(StrEnum):
@@ -43,6 +43,12 @@ def _front_of_hand(queue: Queue) -> prepared[Assignment]:
 
 
 FRONT_OF_HAND = {queue: _front_of_hand(queue) for queue in Queue}
+
+
+def rounds_for(member: Member, queue: Queue) -> list[Round]:
+    """The rounds from which this person is dealt, in order."""
+    running = Round.objects.filter(project=member.project_id, state__in=[Round.State.OPEN, Round.State.CLOSED])
+    return [round for round in running.defer("strata") if queue != Queue.READ or round.is_read_by(member)]
 
 
 def has_read(member: Member) -> Exists:

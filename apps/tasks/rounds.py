@@ -1,150 +1,160 @@
-"""Opening a round: its protocol, and the recorded random draw of its items."""
+"""A round's life: opening, pausing, choosing its readers, extending, closing and unsealing."""
 
-import re
-import secrets
-from array import array
-from dataclasses import dataclass, field
-from fractions import Fraction
-from math import ceil
-from typing import Annotated, Literal, Self
+from collections.abc import Sequence
+from uuid import uuid4
 
-import numpy as np
-from django.db.models import Exists, OuterRef, Value
-from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
+from django.db.models import Count, Max, Min, Q, Sum
+from django.utils import timezone
 
 from apps.audit.actions import record
-from apps.core.db import batches, write
-from apps.core.errors import Invalid
-from apps.core.shapes import Name, Shape, Slug
-from apps.items.evidence import as_text
+from apps.core.db import write
+from apps.core.errors import Invalid, Refusal
 from apps.projects.actions import lock_project
-from apps.projects.models import Project
-from apps.tasks.models import Round, Task
-from apps.tasks.seal import seal, unsealed_items, used_digests
-from doubleread import sampling
-from doubleread.tables import Spellings
+from apps.projects.models import LOADING, Member, Project
+from apps.projects.queries import require
+from apps.tasks.draws import draw_more
+from apps.tasks.models import LEASED, Assignment, Cursor, Round, Task
+from apps.tasks.plans import MAX_ROUNDS
+from apps.tasks.queries import KINDS_IN, Queue
+from apps.tasks.seal import not_yet_sealed, seal
+from apps.tasks.slots import take_back
+from apps.tasks.staging import exclusive
 
-MAX_STRATA = 1000
-
-
-class Plan(Shape):
-    slug: Slug
-    purpose: Round.Purpose = Round.Purpose.EVALUATION
-    size: Annotated[StrictInt, Field(ge=1)] | None = None
-    stratify: Name | None = None
-    allocation: Literal["proportional", "equal"] = "proportional"
-    seed: Name | StrictInt | None = None
-    reads: Annotated[StrictInt, Field(ge=1, le=100)] = 2
-    rationale: Literal["always", "hard", "optional"] = "always"
-    settle: Round.Settle = Round.Settle.DEFAULT
-    majority: Annotated[str, BeforeValidator(str)] = "1"  # a share, such as "2/3" or 0.75
-    panel: Annotated[StrictInt, Field(ge=1, le=15)] = 1
-    recheck: Annotated[float, Field(ge=0, le=1)] = 0
-
-    @field_validator("majority")
-    @classmethod
-    def _over_half(cls, share: str) -> str:
-        if not re.fullmatch(r"\d{1,3}(/[1-9]\d{0,2}|\.\d+)?", share) or not Fraction(1, 2) < Fraction(share) <= 1:
-            raise ValueError(f'give a share above one half and up to 1, such as "2/3" or 0.75, not {share!r}')
-        return share
-
-    @model_validator(mode="after")
-    def _coherent(self) -> Self:
-        if self.settle == Round.Settle.THIRD_READ and self.reads != 2:
-            raise ValueError("a third read follows two reads; with more, set majority")
-        if self.settle == Round.Settle.CONSENSUS and self.panel > 1:
-            raise ValueError("a consensus meeting has no panel")
-        return self
-
-    @property
-    def votes_needed(self) -> int:
-        # People write two thirds as 0.67, which is just over it.
-        needed = ceil((Fraction(self.majority) - Fraction(1, 200) * ("." in self.majority)) * self.reads)
-        return max(needed, self.reads // 2 + 1)
+MAX_EXTENSION = 100_000
 
 
-@dataclass
-class Pool:
-    """The items that a round may draw, as compact columns: there may be millions."""
+def check_slugs(project: Project, slugs: Sequence[str]) -> None:
+    taken = [slug.lower() for slug in project.rounds.values_list("slug", flat=True)]
+    for slug in slugs:
+        if slug.lower() in taken:
+            raise Invalid("invalid", f"There is a round called {slug} already. Choose another name.")
+        taken.append(slug.lower())
+    if len(taken) > MAX_ROUNDS:
+        raise Invalid("invalid", f"A project has at most {MAX_ROUNDS} rounds.")
 
-    ids: "array[int]" = field(default_factory=lambda: array("q"))
-    strata: "array[int]" = field(default_factory=lambda: array("q"))
-    lots: bytearray = field(default_factory=bytearray)
-    names: dict[str, int] = field(default_factory=dict)
+
+def reader_ids(project: Project, emails: Sequence[str]) -> list[int]:
+    found = dict(project.members.filter(reader=True, user__email__in=emails).values_list("user__email", "pk"))
+    if strangers := [email for email in emails if email not in found]:
+        raise Invalid("invalid", f"readers: {strangers[0]} is not a reader in this project.")
+    return sorted(found.values())
 
 
 @write()
-def open_round(project: Project, plan: Plan, *, order: int, actor_id: int | None) -> Round:
-    lock_project(project.pk)
-    seed = secrets.token_hex(8) if plan.seed is None else str(plan.seed)
-    pool = _pool(project, plan, seed)
-    size = plan.size or len(pool.ids)
-    taken = Task.objects.filter(round__project=project).count()
-    held_back = project.items.count() - taken - len(pool.ids)
-    _check_size(plan, size, pool, taken, held_back)
+def show_round(round: Round, *, paused: bool = False, actor_id: int | None) -> None:
+    """Open a staged round, after the others. Call it in the last step."""
+    last = round.project.rounds.aggregate(last=Max("order"))["last"] or 0
+    round.state, round.order = Round.State.PAUSED if paused else Round.State.OPEN, last + 1
+    round.opened_at = timezone.now()
+    round.save()
+    record("round.opened", actor_id, round.project_id, round=round.pk, purpose=round.purpose, tasks=round.size)
 
-    names = sorted(pool.names)  # so that the order of the file's rows decides nothing
-    strata = np.argsort([pool.names[name] for name in names])[pool.strata]
-    populations = np.bincount(strata).tolist()
-    sizes = sampling.allocate(size, populations, equal=plan.allocation == "equal")
-    round = project.rounds.create(
-        **plan.model_dump(exclude={"size", "seed", "stratify", "majority"}),
-        votes_needed=plan.votes_needed,
-        seed=seed,
-        size=size,
-        order=order,
-        held_back=held_back,
-        stratify=plan.stratify or "",
-        strata=[{"name": name, "population": populations[n], "size": sizes[n]} for n, name in enumerate(names)],
-    )
-    drawn = sampling.draw(bytes(pool.lots), strata, sizes)
-    tasks = (
-        Task(
-            round=round,
-            item_id=pool.ids[index],
-            stratum=(stratum := int(strata[index])),
-            probability=sizes[stratum] / populations[stratum],
-            position=int(place) + 1,
-            reads_wanted=plan.reads,
-            open_slots=plan.reads,
-        )
-        # Stored in the items' order, which exports follow.
-        for place, index in zip(np.argsort(drawn), np.sort(drawn), strict=True)
-    )
-    for batch in batches(tasks):
-        Task.objects.bulk_create(batch)
-    if round.sealed:
-        seal(round)
-    record("round.opened", actor_id, project.pk, round=round.pk, purpose=round.purpose, tasks=size)
+
+def _running(coordinator: Member, round: Round) -> Round:
+    """The round as it is now. Hold the project's lock or its claim."""
+    require(coordinator, "coordinator")
+    round = Round.every.get(pk=round.pk)
+    if round.state not in (Round.State.OPEN, Round.State.PAUSED):
+        raise Refusal("closed", f"Round {round.slug} is closed.")
     return round
 
 
-def _pool(project: Project, plan: Plan, seed: str) -> Pool:
-    sealing = plan.purpose == Round.Purpose.EVALUATION
-    items = project.items.all() if sealing else unsealed_items(project.pk)
-    used = used_digests(project.pk) if sealing else set()
-    free = items.filter(~Exists(Task.objects.filter(item=OuterRef("pk")))).order_by("pk")
-    rows = free.values_list("pk", "external_id", "group", "fingerprint", "content" if plan.stratify else Value(0))
-    pool, spellings = Pool(), Spellings()
-    for pk, external_id, group, fingerprint, content in rows.iterator():
-        if group in used or fingerprint in used:
-            continue
-        name = spellings.of(as_text(content.get(plan.stratify))) if plan.stratify else ""
-        pool.ids.append(pk)
-        pool.strata.append(pool.names.setdefault(name, len(pool.names)))
-        pool.lots += sampling.lots(seed, external_id)
-        if len(pool.names) > MAX_STRATA:
-            raise Invalid("draw", f"{plan.stratify} has more than {MAX_STRATA:,} values, too many to stratify by")
-    return pool
+def _take_back(round: Round, which: Q, reason: str) -> None:
+    # Found from the few assignments that are leased, not from the round's many tasks.
+    leased = Assignment.objects.filter(LEASED, which, member__in=round.project.members.values("pk"))
+    ours = [pk for pk, owner in leased.values_list("pk", "task__round") if owner == round.pk]
+    take_back(Assignment.objects.filter(pk__in=ours), round.project_id, reason=reason)
 
 
-def _check_size(plan: Plan, size: int, pool: Pool, taken: int, held_back: int) -> None:
-    if not pool.ids or size > len(pool.ids):
-        cause = f"the size is {size:,}, but only {len(pool.ids):,} items are free" if pool.ids else "no item is free"
-        if taken:
-            cause += f"; other rounds hold {taken:,}"
-        if held_back:
-            cause += f", and {held_back:,} share a group or their content with an item across the seal"
-        raise Invalid("draw", cause)
-    if size < len(pool.names):
-        raise Invalid("draw", f"{size:,} items cannot cover the {len(pool.names):,} values of {plan.stratify}")
+@write()
+def pause_round(coordinator: Member, round: Round, *, paused: bool) -> None:
+    """A paused round deals nothing. An answer to an item that is on someone's screen is still accepted."""
+    lock_project(round.project_id)
+    round = _running(coordinator, round)
+    Round.objects.filter(pk=round.pk).update(state=Round.State.PAUSED if paused else Round.State.OPEN)
+    if paused:
+        _take_back(round, Q(), "paused")
+    record("round.paused" if paused else "round.resumed", coordinator.user_id, round.project_id, round=round.pk)
+
+
+@write()
+def choose_readers(coordinator: Member, round: Round, emails: Sequence[str]) -> None:
+    """With none, every reader. A closed round may still need readers for what it kept."""
+    require(coordinator, "coordinator")
+    lock_project(round.project_id)
+    chosen = reader_ids(round.project, emails)
+    Round.objects.filter(pk=round.pk).update(readers=chosen)
+    if chosen:
+        _take_back(round, Q(kind__in=KINDS_IN[Queue.READ]) & ~Q(member__in=chosen), "not_chosen")
+    record("round.readers_set", coordinator.user_id, round.project_id, round=round.pk, members=chosen)
+
+
+def extend_round(coordinator: Member, round: Round, more: int) -> None:
+    with exclusive(round.project) as steps:
+        round = _running(coordinator, round)
+        if round.imported or round.unsealed_at:
+            raise Refusal("not_drawn", "A round that is imported or unsealed cannot be extended. Open a new one.")
+        draw = draw_more(round, more)
+        digests = not_yet_sealed(round, draw.taken.digests).tolist() if round.sealed else []
+        with steps.step():
+            lock_project(round.project_id)
+            for batch in draw.task_batches():
+                draw.write_tasks(batch)
+            seal(round, digests)
+            round.save(update_fields=["strata", "size", "drawn", "extra_reads"])
+            record("round.extended", coordinator.user_id, round.project_id, round=round.pk, tasks=more)
+
+
+def finished_prefix(round: Round) -> int:
+    """How far along the draw's order every task is fully read."""
+    unread = round.tasks.filter(state=Task.State.READING, fully_read_at=None).exclude(aside=Task.Aside.EXCLUDED)
+    return (unread.aggregate(first=Min("position"))["first"] or round.size + 1) - 1
+
+
+def strata_within(round: Round, keep: int) -> list[dict[str, object]]:
+    sizes = dict(round.tasks.filter(position__lte=keep).values_list("stratum").annotate(Count("pk")))
+    return [stratum | {"size": sizes.get(number, 0)} for number, stratum in enumerate(round.strata)]
+
+
+def close_round(coordinator: Member, round: Round, keep: int | None) -> None:
+    """Keep the first items of the draw's order: by default, as far as all are fully read.
+
+    Keeping whatever happens to be resolved would favour the easy cases. What is kept is finished as usual.
+    """
+    with exclusive(round.project) as steps:
+        round = _running(coordinator, round)
+        keep = finished_prefix(round) if keep is None else keep
+        if not 0 < keep <= round.size:
+            raise Invalid("invalid", f"keep: give the number of items to finish, from 1 to {round.size:,}.")
+        extra = round.tasks.filter(position__lte=keep).aggregate(reads=Sum("first_reads"))["reads"] - keep * round.reads
+        changes = {"size": keep, "strata": strata_within(round, keep), "extra_reads": extra}
+        with steps.step():
+            lock_project(round.project_id)
+            Round.objects.filter(pk=round.pk).update(state=Round.State.CLOSING, **changes)
+            _take_back(round, Q(task__position__gt=keep), "closed")
+            record("round.closed", coordinator.user_id, round.project_id, round=round.pk, kept=keep, of=round.size)
+
+
+def has_begun(round: Round) -> bool:
+    return Cursor.objects.filter(round=round).exists() or round.imported or round.unsealed_at is not None
+
+
+def discard_round(coordinator: Member, round: Round) -> None:
+    """For a round that was opened by mistake. Its items are free again."""
+    with exclusive(round.project) as steps, steps.step():
+        lock_project(round.project_id)
+        round = _running(coordinator, round)
+        if has_begun(round):
+            raise Refusal("begun", "Someone has been given its items, so it can be closed but not discarded.")
+        Round.objects.filter(pk=round.pk).update(state=Round.State.STAGED, slug=f"{LOADING}{uuid4().hex}")
+        record("round.discarded", coordinator.user_id, round.project_id, round=round.pk)
+
+
+def unseal_round(coordinator: Member, round: Round, reason: str) -> None:
+    """Release an evaluation round to the training side. Its items and their groups never evaluate again."""
+    require(coordinator, "coordinator")
+    with exclusive(round.project) as steps, steps.step():
+        sealed = Round.objects.filter(pk=round.pk, purpose=Round.Purpose.EVALUATION, unsealed_at=None)
+        if not sealed.update(unsealed_at=timezone.now(), unsealed_because=reason):
+            raise Refusal("not_sealed", f"Round {round.slug} is not sealed.")
+        record("round.unsealed", coordinator.user_id, round.project_id, round=round.pk)

@@ -1,39 +1,53 @@
 """The seal. Everything on the training side starts from `unsealed_items` or `unsealed_tasks`."""
 
 from collections.abc import Iterable
+from itertools import chain
 
+import numpy as np
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from numpy.typing import NDArray
 
-from apps.core.db import batches
+from apps.core.bulk import copy_rows
 from apps.items.models import Item
+from apps.items.queries import items
 from apps.tasks.models import Round, Seal, Task
 
+Digests = NDArray[np.int64]
 
-def _unsealed(project_id: int, item: str = "") -> Q:
-    seals = Seal.objects.filter(project=project_id)
+
+def _seals(project_id: int) -> QuerySet[Seal]:
+    """Those of a round that is staged, discarded or unsealed do not hold."""
+    rounds = Round.objects.filter(project=project_id, purpose=Round.Purpose.EVALUATION, unsealed_at=None)
+    return Seal.objects.filter(project=project_id, round__in=list(rounds.values_list("pk", flat=True)))
+
+
+def unsealed(project_id: int, item: str = "") -> Q:
+    """Of an item, or of what reaches one by the path `item`."""
+    seals = _seals(project_id)
     return Q(*(~Exists(seals.filter(digest=OuterRef(f"{item}{tie}"))) for tie in ("group", "fingerprint")))
 
 
 def unsealed_items(project_id: int) -> QuerySet[Item]:
     """Items that share no group and no content with an evaluation item, whenever they were imported."""
-    return Item.objects.filter(_unsealed(project_id), project=project_id)
+    return items(project_id).filter(unsealed(project_id))
 
 
 def unsealed_tasks(project_id: int, tasks: QuerySet[Task]) -> QuerySet[Task]:
-    return tasks.filter(_unsealed(project_id, "item__"))
+    return tasks.filter(unsealed(project_id, "item__"))
 
 
-def used_digests(project_id: int) -> set[int]:
-    """Groups and fingerprints that a round outside the seal holds. An evaluation round cannot draw them."""
-    tasks = Task.objects.filter(round__project=project_id).exclude(round__purpose=Round.Purpose.EVALUATION)
-    return _digests(tasks)
+def used_digests(project_id: int) -> Digests:
+    """Groups and fingerprints that a round outside the seal holds. An evaluation round cannot take them."""
+    rounds = [round for round in Round.objects.filter(project=project_id) if not round.sealed]
+    rows = Task.objects.filter(round__in=rounds).values_list("item__group", "item__fingerprint").iterator()
+    return np.fromiter(filter(None, chain.from_iterable(rows)), np.int64)
 
 
-def seal(round: Round) -> None:
-    for batch in batches(_digests(round.tasks.all())):
-        Seal.objects.bulk_create(Seal(project_id=round.project_id, round=round, digest=digest) for digest in batch)
+def not_yet_sealed(round: Round, digests: Digests) -> Digests:
+    """Each once."""
+    held = np.fromiter(Seal.objects.filter(round=round).values_list("digest", flat=True).iterator(), np.int64)
+    return np.setdiff1d(digests, np.append(held, 0))
 
 
-def _digests(tasks: QuerySet[Task]) -> set[int]:
-    rows: Iterable[tuple[int | None, int]] = tasks.values_list("item__group", "item__fingerprint").iterator()
-    return {digest for row in rows for digest in row if digest is not None}
+def seal(round: Round, digests: Iterable[int]) -> None:
+    copy_rows(Seal, ["project", "round", "digest"], [(round.project_id, round.pk, digest) for digest in digests])

@@ -2,14 +2,17 @@
 
 from functools import lru_cache
 from typing import Any
+from uuid import UUID
 
 from django.template.loader import render_to_string
 
 from apps.adjudication.actions import NEEDS_A_CAUSE
 from apps.adjudication.models import Ruling
 from apps.adjudication.tally import contested
+from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.queries import latest_wording
 from apps.guidelines.questions import QUESTIONS, Question
-from apps.items.models import Field
+from apps.items.fields import Field
 from apps.reads.actions import MAX_RATIONALE
 from apps.reads.models import Cause, Decision, Read
 from apps.tasks.models import Kind
@@ -58,6 +61,13 @@ def card(offer: Offer) -> str:
             "between": contested(offer.questions[0], offer.reads) if offer.questions else [],
         }
     return render_to_string("workflow/card.html", context)
+
+
+def sample_card(project_id: int, fields: list[Field], content: dict[str, Any]) -> str:
+    """An item as a reader would see it."""
+    wording = latest_wording(project_id)
+    guideline = GuidelineVersion(number=1, questions_json=wording.questions_json)
+    return card(Offer(UUID(int=0), Kind.READ, guideline, "always", wording.questions, fields, content))
 
 
 def as_correction(decision: Read | Ruling) -> dict[str, Any]:

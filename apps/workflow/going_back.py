@@ -11,7 +11,7 @@ from apps.projects.actions import lock_member
 from apps.projects.models import Member
 from apps.projects.queries import require
 from apps.reads import visibility
-from apps.reads.models import Read
+from apps.reads.models import Channel, Read
 from apps.scheduling.actions import work_in
 from apps.tasks.models import Assignment, Kind, State, Task
 from apps.tasks.queries import KINDS_IN, ROLE_FOR, Queue, recused
@@ -25,7 +25,7 @@ RATIONALES = 300
 def _own(member: Member, queue: Queue) -> QuerySet[Read] | QuerySet[Ruling]:
     require(member, ROLE_FOR[queue])
     decisions = Read.objects if queue == Queue.READ else Ruling.objects
-    return decisions.filter(member=member, kind__in=KINDS_IN[queue]).order_by("-pk")
+    return decisions.filter(member=member, kind__in=KINDS_IN[queue]).exclude(channel=Channel.IMPORT).order_by("-pk")
 
 
 def correctable(member: Member, queue: Queue) -> QuerySet[Read] | QuerySet[Ruling]:

@@ -13,7 +13,7 @@ from apps.core.prepared import prepared
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Question
 from apps.items.evidence import Block, blocks
-from apps.items.models import Field
+from apps.items.fields import Field, values
 from apps.items.queries import shown_fields
 from apps.projects.models import Member
 from apps.reads import visibility
@@ -36,7 +36,7 @@ class Offer:
 
     @property
     def fields(self) -> dict[str, Any]:
-        return {shown.name: self._content.get(shown.name) for shown in self._fields}
+        return values(self._fields, self._content)
 
     def blocks(self, audience: Field.Audience) -> list[Block]:
         return blocks((shown for shown in self._fields if shown.audience == audience), self._content)
@@ -48,7 +48,8 @@ def _with_item(assignment_id: UUID) -> QuerySet[Assignment]:
         Assignment.objects.filter(pk=assignment_id, guideline__isnull=False)
         .select_related("task__item", "task__round", "guideline")
         .only(
-            *("kind", "pass_number", "task__item__content", "task__round__rationale", "task__round__votes_needed"),
+            *("kind", "pass_number", "task__item__content", "task__first_reads"),
+            *("task__round__rationale", "task__round__majority"),
             *("guideline__number", "guideline__questions_json"),
         )
     )

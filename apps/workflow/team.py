@@ -3,17 +3,17 @@
 from typing import Annotated, Any
 
 from django.utils import timezone
-from pydantic import BeforeValidator, StringConstraints
+from pydantic import BeforeValidator, Field, StrictInt, StringConstraints
 
 from apps.accounts.actions import Email, ensure_account
 from apps.adjudication.labels import pass_on_tie_breaks
 from apps.adjudication.queries import open_to, readers_meet
 from apps.core.db import write
 from apps.core.errors import Refusal
-from apps.core.shapes import Shape, Text
+from apps.core.shapes import Paragraph, Shape, Text
 from apps.jobs.actions import enqueue
 from apps.metrics.jobs import summarise_checkpoint
-from apps.projects.actions import lock_member, lock_project, set_roles, wait_for_decisions
+from apps.projects.actions import describe_member, lock_member, lock_project, set_roles, wait_for_decisions
 from apps.projects.models import Member, Project, Role
 from apps.projects.queries import require
 from apps.reads import visibility
@@ -31,6 +31,16 @@ class Membership(Shape):
     email: Email
     name: Annotated[Text, StringConstraints(max_length=200)] = ""  # used only if the account is new
     roles: list[Annotated[Role, BeforeValidator(_lower)]]
+    # Left out, these stay as they are.
+    qualifications: Paragraph | None = None
+    experience_years: Annotated[StrictInt, Field(ge=0, le=100)] | None = None
+
+
+def as_membership(member: Member) -> Membership:
+    stated = {"qualifications": member.qualifications or None, "experience_years": member.experience_years}
+    return Membership.model_validate(
+        {"email": member.user.email, "name": member.user.name, "roles": member.roles, **stated}
+    )
 
 
 @write()
@@ -38,6 +48,8 @@ def set_member(project: Project, wanted: Membership, *, actor_id: int | None) ->
     """Add a person, change their roles or, with none, remove them. Their reads stay; their open work is freed."""
     user = ensure_account(wanted.email, wanted.name, actor_id=actor_id)
     member = set_roles(project, user, wanted.roles, actor_id=actor_id)
+    if stated := wanted.model_dump(include={"qualifications", "experience_years"}, exclude_unset=True):
+        describe_member(member, stated, actor_id=actor_id)
     lock_project(project.pk)
     kept = [kind for kind, queue in QUEUE_OF.items() if ROLE_FOR[queue] in member.roles]
     take_back(hand(member.pk).exclude(kind__in=kept), project.pk, reason="role_removed")
@@ -50,6 +62,8 @@ def take_checkpoint(member: Member) -> Exposure:
     require(member, "reader")
     if not readers_meet(member.project):
         require(member, "coordinator", "analyst")
+    if not member.project.rounds.exists():
+        raise Refusal("no_round", "No round has opened yet.")
     moment = timezone.now()
     wait_for_decisions(member.project_id)  # so that the check below sees every task that the moment covers
     with write():

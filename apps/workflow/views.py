@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.queries import caller
 from apps.guidelines.queries import current_version
-from apps.items.evidence import as_text
+from apps.items.fields import as_text
 from apps.items.queries import shown_fields
 from apps.projects.queries import membership
 from apps.scheduling.actions import current_session
@@ -35,6 +35,8 @@ CONCERNS = [
 def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
     """The page holds no item, so opening it starts nothing and exposes nobody."""
     member = membership(caller(request), slug, ROLE_FOR[queue])
+    if not member.project.rounds.exists():
+        return redirect("overview", slug)
     guideline = current_version(member.project_id)
     context = {
         "project": member.project,
@@ -56,7 +58,7 @@ def recent(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
         {
             "decision": decision,
             "answers": ", ".join(words for _, words in in_words(decision, decision.guideline.questions)),
-            "item": " · ".join(as_text(decision.task.item.content.get(field.name))[:200] for field in fields),
+            "item": " · ".join(as_text(field.value(decision.task.item.content))[:200] for field in fields),
         }
         for decision in going_back.correctable(member, queue)[: going_back.RECENT]
     ]

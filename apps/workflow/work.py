@@ -24,7 +24,7 @@ from apps.scheduling.actions import current_session, end_session, lapsed_members
 from apps.scheduling.models import Session
 from apps.tasks import dealing, flags, slots
 from apps.tasks.models import Assignment, Flag, State, Task
-from apps.tasks.queries import FRONT_OF_HAND, KINDS_IN, QUEUE_OF, ROLE_FOR, Queue, hand, recused
+from apps.tasks.queries import FRONT_OF_HAND, KINDS_IN, QUEUE_OF, ROLE_FOR, Queue, hand, recused, rounds_for
 from apps.workflow.offers import Offer, offers
 
 
@@ -135,5 +135,5 @@ def stop(member: Member) -> None:
 
 def waiting(member: Member, queue: Queue, limit: int) -> int:
     """How many tasks this person could work on, up to `limit`."""
-    tasks = open_to(member, queue).filter(round__in=list(member.project.rounds.all()))
+    tasks = open_to(member, queue).filter(round__in=rounds_for(member, queue))
     return min(limit, hand(member.pk).filter(kind__in=KINDS_IN[queue]).count() + tasks[:limit].count())

@@ -66,6 +66,6 @@ def test_only_one_first_administrator_can_be_made(real_db):
     first, second, client = issue_link(None), issue_link(None), Client()
     assert client.post(first, {"email": "root@example.org", "password": "weak"}).status_code == 200
     assert client.post(first, {"email": "Root@example.org", "password": PASSWORD}).status_code == 302
-    assert "Load a study" in client.get("/").text
+    assert "Start a study" in client.get("/").text
     assert Client().post(second, {"email": "late@example.org", "password": PASSWORD}).status_code == 410
     assert list(User.objects.values_list("email", "is_admin")) == [("root@example.org", True)]

@@ -13,7 +13,7 @@ PASSAGE = {"field": "clause", "start": "from", "end": "to"}
 
 
 def shown(content, **columns):
-    return blocks(Columns(reader=["clause"], **columns).fields(), content)[0].parts[0][1]
+    return blocks(Columns(reader=["clause"], **columns).fields, content)[0].parts[0][1]
 
 
 def marks(text):
@@ -46,7 +46,7 @@ def test_markdown_is_rendered_without_links_images_html_or_styles():
 
 def test_facts_gather_in_a_table_and_two_fields_stand_side_by_side():
     columns = Columns(reader=["age", "old", "labs", "new", "gone"], table=["age", "labs"], side_by_side=["old", "new"])
-    facts, pair = blocks(columns.fields(), {"age": "61", "labs": {"Hb": 12.5}, "old": "x", "new": "", "gone": " "})
+    facts, pair = blocks(columns.fields, {"age": "61", "labs": {"Hb": 12.5}, "old": "x", "new": "", "gone": " "})
     assert facts.parts == [("age", "61"), ("Hb", "12.5")]
     assert [(field.name, text) for field, text in pair.parts] == [("old", "x"), ("new", "")]
 

@@ -6,9 +6,10 @@ from django.utils import timezone
 from apps.core.db import write
 from apps.jobs.actions import enqueue
 from apps.jobs.models import Job
-from apps.jobs.runner import LEASE, MAX_ATTEMPTS, run_due, run_job
+from apps.jobs.runner import LEASE, MAX_ATTEMPTS, run_job
 from apps.metrics.jobs import summarise_project
 from apps.metrics.models import Summary
+from tests.support.studies import run_due
 
 calls = []
 
@@ -67,7 +68,7 @@ def test_a_failing_job_is_retried_and_then_given_up(clock):
 def test_the_metrics_job_can_run_twice(study):
     team = study()
     team.ana.read_all()
-    assert Job.objects.count() == 1
+    assert Job.objects.filter(function__endswith="summarise_project").count() == 1
     summarise_project(team.project.pk)
     first = Summary.objects.get().result
     summarise_project(team.project.pk)

@@ -35,8 +35,8 @@ def test_the_page_adds_invites_changes_and_removes(study):
     def roles():
         return {member["email"]: member["roles"] for member in cora.get("members/").json()}.get("cy@example.org")
 
-    assert "Choose at least one role" in cora.browser.post(page, {"email": "cy@example.org", "name": ""}).text
-    cora.browser.post(page, {"email": "Cy@example.org", "name": "<b>Cy</b>", "roles": ["reader"]})
+    assert "Choose at least one role" in cora.browser.post(page, {"addresses": "cy@example.org"}).text
+    cora.browser.post(page, {"addresses": '"<b>Cy</b>" <Cy@example.org>', "roles": ["reader"]})
     assert roles() == ["reader"]
     assert "&lt;b&gt;Cy" in cora.browser.get(page).text
     invitation = f"{page}{cora.member.project.members.get(user__email='cy@example.org').pk}/invitation/"

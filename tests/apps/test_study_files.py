@@ -7,8 +7,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from apps.accounts.models import User
 from apps.audit.models import Event
 from apps.items.models import Item
+from apps.items.queries import items
 from apps.projects.models import Project
-from apps.studies.actions import load_study
+from apps.studies.loading import load_study
 from apps.tasks.models import Task
 from apps.workflow.keys import COMMANDS
 from doubleread.errors import InputError
@@ -63,7 +64,7 @@ def test_the_least_study_with_files_as_windows_saves_them(real_db, tmp_path):
     least += '[items]\nfile="i.csv"\nreader=["text"]\n[[rounds]]\nslug="r"\n'
     (tmp_path / "s.toml").write_bytes(least.replace("\n", "\r\n").encode("utf-8-sig"))
     project = load_study(tmp_path / "s.toml")
-    assert list(project.items.order_by("pk").values_list("external_id", "content__text")) == [
+    assert list(items(project.pk).order_by("pk").values_list("external_id", "content__text")) == [
         ("007", "café “x”"),
         ("7", "b"),
     ]

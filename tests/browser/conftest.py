@@ -1,4 +1,8 @@
+import os
+from itertools import count
+
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from django.conf import settings
 from playwright.sync_api import expect
 
@@ -49,3 +53,19 @@ def screen(study, live_server, new_page):
         return opened.start() if start else opened
 
     return open_screen
+
+
+@pytest.fixture
+def look():
+    """Runs axe-core on a page. With SCREENSHOTS set to a folder, it also leaves a picture there."""
+    findings, numbers = [], count(1)
+
+    def look_at(page):
+        page.wait_for_load_state()
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{next(numbers):02}.png", full_page=True)
+        serious = (one for one in Axe().run(page).response["violations"] if one["impact"] in ("serious", "critical"))
+        findings.extend((page.url, one["id"], one["nodes"][0]["html"][:200]) for one in serious)
+
+    yield look_at
+    assert findings == []

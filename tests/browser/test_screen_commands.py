@@ -1,5 +1,4 @@
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from apps.adjudication.models import Ruling
@@ -131,35 +130,29 @@ def test_a_screen_reader_is_told_of_each_new_item(study, screen):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_axe_finds_nothing_serious(study, screen, new_page, scheme):
+def test_axe_finds_nothing_serious(study, screen, new_page, look, scheme):
     team = study(6, questions=EVERY_TYPE, columns={"search": ["clause"]})
     for person, label in ((team.ana, "mutual"), (team.ben, "none")):
         for _ in range(3):
             person.decide(answers={"label": label, "risks": ["ip"], "cap": 1, "party": label})
     team.ben.act(team.ben.next(), "flag", reason="wrong")
     run_jobs()
-    page, findings = new_page(color_scheme=scheme), []
-
-    def audit(where):
-        violations = Axe().run(page).response["violations"]
-        serious = [one for one in violations if one["impact"] in ("serious", "critical")]
-        findings.extend((where, one["id"], one["nodes"][0]["html"][:200]) for one in serious)
-
+    page = new_page(color_scheme=scheme)
     ana = screen(team.ana, page=page)
     ana.keyboard.type("2\n")
-    audit("read")
+    look(page)
     for key in "g?hf":
         ana.keyboard.press(key)
         page.wait_for_load_state("networkidle")
-        audit(key)
+        look(page)
         ana.keyboard.press("Escape")
     screen(team.judy, "adjudicate", page)
-    audit("adjudicate")
+    look(page)
     ana.sign_in(team.cora)
-    for path in ("", "guideline/", "rounds/", "people/", "flags/", "exports/", "audit/", "../../account/"):
+    pages = ["", "items/", "items/1/?sealed_labels=true&as_reader=true", "guideline/", "people/", "plan/", "rounds/"]
+    for path in (*pages, "rounds/eval/closing/", "new-round/", "flags/", "exports/", "audit/", "../../account/"):
         page.goto(ana.url.removesuffix("read/") + path)
-        audit(path)
-    assert findings == []
+        look(page)
 
 
 def test_words_typed_after_a_one_key_decision_recuse_nobody(study, screen):

@@ -20,8 +20,9 @@ READERS = {
 }
 
 
-def everything_seen(team, person, assignment, **options):
-    seen = {name: (status, text) for name, status, text in visit(person, every_path(team, assignment), **options)}
+def everything_seen(team, person, assignment, skip=(), **options):
+    paths = [path for path in every_path(team, assignment) if not path.endswith(skip)]
+    seen = {name: (status, text) for name, status, text in visit(person, paths, **options)}
     for kind in ("read", "adjudication"):
         for name, response in {"next": person.ask(kind), "sync": person.sync(kind)}.items():
             seen[f"{name} {kind}"] = (response.status_code, response.content.decode())
@@ -61,10 +62,12 @@ def test_a_reader_sees_the_same_whether_or_not_their_partner_agreed(study, clock
     own = team.ben.read_all("mutual")
     partners = team.ana.read_all("mutual")
 
+    logged = ["/checkpoint/", "/invitation/", "/plan/", "/resume/", "/readers/"]
+
     def view():
         run_jobs()
-        seen = everything_seen(team, team.ben, own[0]["assignment"], skip_posts=["/checkpoint/", "/invitation/"])
-        changing = r'csrfmiddlewaretoken" value="\w+|"seconds_left": [\d.]+|<small>[^·]*·'
+        seen = everything_seen(team, team.ben, own[0]["assignment"], ("/study.toml",), skip_posts=logged)
+        changing = r'(csrfmiddlewaretoken|seed)" value="\w+|"seconds_left": [\d.]+|<small>[^·]*·'
         return {name: (status, re.sub(changing, "", text)) for name, (status, text) in seen.items()}
 
     agreed = view()

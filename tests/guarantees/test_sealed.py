@@ -5,7 +5,6 @@ import pytest
 from apps.audit.models import Event
 from apps.items.models import Item
 from apps.tasks.models import Task
-from apps.tasks.seal import unsealed_items
 from tests.support.routes import every_path, visit
 from tests.support.studies import run_jobs
 
@@ -40,15 +39,6 @@ def test_no_group_or_duplicate_is_on_both_sides_of_the_seal(study, seed, rounds)
     assert not sealed & ties(Item.objects.filter(tasks__round__slug__in=["train", "pilot"]))
     assert all(ties([item]) & sealed for item in Item.objects.filter(tasks=None)), "nothing else is held back"
     assert Task.objects.filter(round__slug="eval").count() == 8
-
-
-def test_an_item_imported_later_is_sealed_by_its_group_or_its_content(study):
-    project = study([{"item_id": "1", "clause": "text", "contract": "k"}], columns={"group": "contract"}).project
-    sealed = Item.objects.get()
-    ties = {"group": (sealed.group, 1), "duplicate": (None, sealed.fingerprint), "free": (2, 3)}
-    for name, (group, fingerprint) in ties.items():
-        project.items.create(external_id=name, group=group, fingerprint=fingerprint, content={})
-    assert [item.external_id for item in unsealed_items(project.pk)] == ["free"]
 
 
 def test_an_analyst_gets_training_labels_and_no_sealed_item_from_any_route(study):

@@ -5,6 +5,7 @@ from itertools import product
 
 from django.urls import URLResolver, get_resolver
 
+from apps.imports.models import Import
 from apps.releases.actions import TABLES
 from tests.support.studies import text_of
 
@@ -27,6 +28,11 @@ def every_path(team, assignment):
         "member_id": [team.project.members.first().pk],
         "token_id": [0],
         "flag_id": [0, *team.project.flags.values_list("pk", flat=True)],
+        "number": [1, 2],
+        "import_id": [0, *Import.objects.values_list("pk", flat=True)],
+        "round_slug": [team.project.rounds.first().slug],
+        "verb": ["resume", "extend", "readers", "unseal"],  # with no body, these change nothing
+        "name": ["study.toml", "items.jsonl"],
         "secret": ["unknown"],
     }
     for pattern in _patterns(get_resolver().url_patterns):
@@ -38,7 +44,7 @@ def visit(person, paths, *, skip_posts=()):
     """What each path answers to a GET and to a POST, with this person's login or token."""
     for path in paths:
         client = person.api if path.startswith("/api/") else person.browser
-        for query in ("", "?history=true"):
+        for query in ("", "?history=true&sealed_labels=true"):
             response = client.get(path + query)
             yield f"GET {path}{query}", response.status_code, text_of(response)
         if not path.endswith(("/sign-out/", *skip_posts)):

@@ -9,7 +9,7 @@ from django.test import Client
 from apps.accounts.actions import issue_token
 from apps.accounts.models import User
 from apps.jobs.models import Job
-from apps.jobs.runner import run_due
+from apps.jobs.runner import due, run_job
 from apps.projects.models import Member
 
 TEAM = {"cora": ["coordinator"], "ana": ["reader"], "ben": ["reader"], "judy": ["adjudicator"], "lyn": ["analyst"]}
@@ -46,9 +46,16 @@ def text_of(response):
     return (b"".join(response.streaming_content) if response.streaming else response.content).decode()
 
 
+def run_due():
+    for job_id in list(due().order_by("due_at", "pk").values_list("pk", flat=True)):
+        run_job.apply((job_id,), throw=True)
+
+
 def run_jobs():
-    Job.objects.filter(state="waiting").update(due_at="2000-01-01T00:00Z")
-    run_due()
+    """Those that are waiting, and those that they queue."""
+    for _ in range(3):
+        Job.objects.filter(state="waiting").update(due_at="2000-01-01T00:00Z")
+        run_due()
     assert not Job.objects.exclude(state="done").exists()
 
 

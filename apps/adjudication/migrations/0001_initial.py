@@ -79,7 +79,6 @@ class Migration(migrations.Migration):
                         choices=[
                             ("read", "Read"),
                             ("tie_break", "Tie Break"),
-                            ("audit", "Audit"),
                             ("gold", "Gold"),
                             ("repeat", "Repeat"),
                             ("first_look", "First Look"),
@@ -101,7 +100,7 @@ class Migration(migrations.Migration):
                 ("answers", models.JSONField()),
                 ("unsure", models.BooleanField()),
                 ("text_digest", models.CharField(max_length=64)),
-                ("seconds", models.FloatField()),
+                ("seconds", models.FloatField(null=True)),
                 (
                     "channel",
                     models.CharField(
@@ -166,6 +165,7 @@ class Migration(migrations.Migration):
                     "session",
                     models.ForeignKey(
                         db_index=False,
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="scheduling.session",

@@ -1,4 +1,5 @@
 from django import template
+from django.template.defaultfilters import floatformat
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
@@ -25,3 +26,14 @@ def pairs(mapping: dict[str, object]) -> list[tuple[str, str]]:
     return [
         (key, ", ".join(map(str, value)) if isinstance(value, list) else str(value)) for key, value in mapping.items()
     ]
+
+
+@register.filter
+def percent(share: float, digits: int = -1) -> str:
+    """Without its sign. As with `floatformat`, negative `digits` leave out zeros after the point."""
+    return str(floatformat(round(share * 100, abs(digits)), digits))
+
+
+@register.filter
+def over(count: float, total: float) -> float:
+    return count / total

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, StringConstraints
@@ -44,6 +44,10 @@ class BaseQuestion(Shape):
     def clean(self, value: Any) -> Any:
         """The answer as it is stored. Raises ValueError, with words for the reader, if it is not valid."""
         raise NotImplementedError
+
+    def from_cell(self, parts: Sequence[str], label: Callable[[str], str]) -> Any:
+        """An answer as a table holds it, for `clean` to check. `label` gives the key for a label as it was written."""
+        return " ".join(parts)
 
     def display(self, value: Any) -> str:
         return str(value)

@@ -1,3 +1,4 @@
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from apps.guidelines.questions.labels import Labelled
@@ -12,6 +13,9 @@ class Choice(Labelled):
 
     def clean(self, value: Any) -> str:
         return self.label_key(value)
+
+    def from_cell(self, parts: Sequence[str], label: Callable[[str], str]) -> str:
+        return label(", ".join(parts))
 
     def display(self, value: Any) -> str:
         return self.names[value]

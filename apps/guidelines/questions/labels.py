@@ -54,6 +54,14 @@ class Labelled(BaseQuestion):
     def names(self) -> dict[str, str]:
         return {label.key: label.name for label in self.labels}
 
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        return {fold(name): key for key, name in self.names.items()} | {fold(key): key for key in self.names}
+
+    def key_for(self, written: str) -> str | None:
+        """The label that a table means by a key or a name. A column with gaps is often saved as 2.0."""
+        return self._keys.get(fold(written)) or self._keys.get(written.strip().removesuffix(".0"))
+
     def label_key(self, value: Any) -> str:
         key = as_key(value)
         if not isinstance(key, str) or key not in self.names:

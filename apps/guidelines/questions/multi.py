@@ -1,3 +1,5 @@
+import re
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from apps.guidelines.questions.labels import Labelled
@@ -15,6 +17,11 @@ class Multi(Labelled):
             raise ValueError("give a list of labels")
         ticked = set(map(self.label_key, value))
         return [key for key in self.names if key in ticked]  # the guideline's order, so that ticking order is lost
+
+    def from_cell(self, parts: Sequence[str], label: Callable[[str], str]) -> list[str]:
+        if len(parts) == 1 and not self.key_for(parts[0]):
+            parts = re.split("[;|]" if re.search("[;|]", parts[0]) else ",", parts[0])
+        return [label(part.strip()) for part in parts if part.strip()]
 
     def display(self, value: Any) -> str:
         return ", ".join(self.names[key] for key in value) or "None of these"

@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from statistics import median
 from typing import Any, Literal, Self
@@ -18,6 +19,15 @@ def _exact(number: float) -> Decimal:
 
 def _plain(number: float) -> float:
     return int(number) if number == int(number) else number
+
+
+def number_in(cell: str) -> float:
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
+        raise ValueError(f"the comma in {cell!r} could mark thousands or decimals; write it without one")
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{cell[:60]!r} is not a number") from None
 
 
 class Number(BaseQuestion):
@@ -49,6 +59,9 @@ class Number(BaseQuestion):
         if type(value) not in (int, float) or not self.min <= value <= self.max:
             raise ValueError(f"give {self.range}")
         return _plain(value)
+
+    def from_cell(self, parts: Sequence[str], label: Callable[[str], str]) -> float:
+        return number_in(" ".join(parts))
 
     def display(self, value: Any) -> str:
         return f"{value} {self.unit}".strip()

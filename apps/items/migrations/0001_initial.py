@@ -11,58 +11,78 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Field",
+            name="Item",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=200)),
-                (
-                    "audience",
-                    models.CharField(choices=[("reader", "Reader"), ("adjudicator", "Adjudicator")], max_length=12),
-                ),
-                (
-                    "display",
-                    models.CharField(
-                        choices=[("text", "Text"), ("markdown", "Markdown"), ("table", "Table")], max_length=10
-                    ),
-                ),
-                ("paired", models.BooleanField()),
-                ("offsets", models.JSONField()),
-                ("search", models.JSONField()),
+                ("group", models.BigIntegerField(null=True)),
+                ("fingerprint", models.BigIntegerField()),
+                ("content", models.JSONField()),
+                ("number", models.PositiveIntegerField()),
+                ("external_id", models.CharField(max_length=300)),
                 (
                     "project",
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="fields",
+                        related_name="+",
                         to="projects.project",
                     ),
                 ),
             ],
-            options={
-                "ordering": ["pk"],
-                "constraints": [models.UniqueConstraint(fields=("project", "name"), name="one_field_per_name")],
-            },
         ),
         migrations.CreateModel(
-            name="Item",
+            name="ItemSet",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("external_id", models.CharField(max_length=300)),
+                ("count", models.PositiveIntegerField(default=0)),
+                ("columns_json", models.TextField()),
+                ("names", models.JSONField(default=list)),
+                ("revising", models.BooleanField(default=False)),
+                ("edition", models.PositiveIntegerField(default=0)),
+                ("checked", models.PositiveIntegerField(default=0)),
+                ("identifiers", models.JSONField(null=True)),
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="projects.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Revision",
+            fields=[
                 ("group", models.BigIntegerField(null=True)),
                 ("fingerprint", models.BigIntegerField()),
                 ("content", models.JSONField()),
                 (
+                    "item",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="revision",
+                        serialize=False,
+                        to="items.item",
+                    ),
+                ),
+                ("line", models.PositiveIntegerField()),
+                (
                     "project",
                     models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="items",
-                        to="projects.project",
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="projects.project"
                     ),
                 ),
             ],
             options={
-                "constraints": [models.UniqueConstraint(fields=("project", "external_id"), name="one_item_per_id")],
+                "abstract": False,
             },
+        ),
+        migrations.AddConstraint(
+            model_name="item",
+            constraint=models.UniqueConstraint(fields=("external_id", "project"), name="one_item_per_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="item",
+            constraint=models.UniqueConstraint(fields=("number", "project"), name="one_item_per_number"),
         ),
     ]

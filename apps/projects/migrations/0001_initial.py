@@ -18,6 +18,8 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("slug", models.SlugField(max_length=60, unique=True)),
                 ("name", models.CharField(max_length=200)),
+                ("concept", models.TextField(blank=True)),
+                ("decision", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("simulated", models.BooleanField(default=False)),
                 ("max_minutes", models.PositiveIntegerField()),
@@ -34,6 +36,8 @@ class Migration(migrations.Migration):
                 ("reader", models.BooleanField(default=False)),
                 ("adjudicator", models.BooleanField(default=False)),
                 ("analyst", models.BooleanField(default=False)),
+                ("qualifications", models.TextField(blank=True)),
+                ("experience_years", models.PositiveSmallIntegerField(null=True)),
                 (
                     "user",
                     models.ForeignKey(
@@ -49,8 +53,45 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("project", "user"), name="one_member_per_person")],
-            },
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("site", models.CharField(max_length=300)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("error", models.CharField(blank=True, max_length=300)),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="invitations", to="projects.member"
+                    ),
+                ),
+                (
+                    "sender",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="projects.member"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Claim",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("holder", models.CharField(blank=True, max_length=40)),
+                ("token", models.UUIDField()),
+                ("until", models.DateTimeField()),
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="projects.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddConstraint(
+            model_name="member",
+            constraint=models.UniqueConstraint(fields=("project", "user"), name="one_member_per_person"),
         ),
     ]

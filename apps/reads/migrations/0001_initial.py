@@ -38,6 +38,8 @@ class Migration(migrations.Migration):
                             ("export", "Export"),
                             ("audit_log", "Audit Log"),
                             ("flags", "Flags"),
+                            ("item", "Item"),
+                            ("import", "Import"),
                         ],
                         max_length=12,
                     ),
@@ -74,7 +76,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "indexes": [models.Index(fields=["member", "item"], name="reads_expos_member__3e3591_idx")],
+                "indexes": [models.Index(fields=["item", "member"], name="reads_expos_item_id_b8a41a_idx")],
                 "constraints": [
                     models.CheckConstraint(
                         condition=models.Q(("item", None), ("round", None), _connector="XOR"),
@@ -93,7 +95,6 @@ class Migration(migrations.Migration):
                         choices=[
                             ("read", "Read"),
                             ("tie_break", "Tie Break"),
-                            ("audit", "Audit"),
                             ("gold", "Gold"),
                             ("repeat", "Repeat"),
                             ("first_look", "First Look"),
@@ -115,7 +116,7 @@ class Migration(migrations.Migration):
                 ("answers", models.JSONField()),
                 ("unsure", models.BooleanField()),
                 ("text_digest", models.CharField(max_length=64)),
-                ("seconds", models.FloatField()),
+                ("seconds", models.FloatField(null=True)),
                 (
                     "channel",
                     models.CharField(
@@ -167,6 +168,7 @@ class Migration(migrations.Migration):
                     "session",
                     models.ForeignKey(
                         db_index=False,
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="scheduling.session",

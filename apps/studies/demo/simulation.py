@@ -17,7 +17,7 @@ from apps.metrics.jobs import summarise_project
 from apps.projects.models import Member, Project
 from apps.reads.actions import Answer
 from apps.reads.models import Channel
-from apps.studies.actions import load_study
+from apps.studies.loading import load_study
 from apps.tasks.models import Assignment
 from apps.tasks.queries import Queue
 from apps.workflow import work

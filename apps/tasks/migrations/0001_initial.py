@@ -25,7 +25,6 @@ class Migration(migrations.Migration):
                         choices=[
                             ("read", "Read"),
                             ("tie_break", "Tie Break"),
-                            ("audit", "Audit"),
                             ("gold", "Gold"),
                             ("repeat", "Repeat"),
                             ("first_look", "First Look"),
@@ -153,7 +152,26 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("order", models.PositiveSmallIntegerField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("staged", "Staged"),
+                            ("open", "Open"),
+                            ("paused", "Paused"),
+                            ("closing", "Closing"),
+                            ("closed", "Closed"),
+                            ("discarded", "Discarded"),
+                        ],
+                        default="staged",
+                        max_length=10,
+                    ),
+                ),
                 ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("imported", models.BooleanField(default=False)),
+                ("past_readers", models.JSONField(default=list)),
+                ("unsealed_at", models.DateTimeField(null=True)),
+                ("unsealed_because", models.TextField(blank=True)),
                 ("reads", models.PositiveSmallIntegerField()),
                 ("rationale", models.CharField(max_length=10)),
                 (
@@ -172,13 +190,22 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
-                ("votes_needed", models.PositiveSmallIntegerField()),
+                ("majority", models.CharField(max_length=20)),
                 ("panel", models.PositiveSmallIntegerField()),
                 ("recheck", models.FloatField()),
+                ("audit", models.FloatField(null=True)),
+                ("audit_catch", models.FloatField(default=1)),
+                ("overlap", models.FloatField(null=True)),
+                ("extra_reads", models.PositiveIntegerField(default=0)),
+                ("batch", models.CharField(blank=True, max_length=200)),
+                ("readers", models.JSONField(default=list)),
                 ("seed", models.CharField(max_length=200)),
                 ("stratify", models.CharField(blank=True, max_length=200)),
                 ("allocation", models.CharField(max_length=12)),
                 ("strata", models.JSONField()),
+                ("by_group", models.BooleanField(default=False)),
+                ("frame", models.PositiveIntegerField()),
+                ("drawn", models.PositiveIntegerField()),
                 ("size", models.PositiveIntegerField()),
                 ("held_back", models.PositiveIntegerField()),
                 (
@@ -199,7 +226,7 @@ class Migration(migrations.Migration):
             name="Cursor",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("position", models.PositiveIntegerField(default=0)),
+                ("turn", models.PositiveIntegerField(default=0)),
                 (
                     "member",
                     models.ForeignKey(
@@ -233,9 +260,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "round",
-                    models.ForeignKey(
-                        db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.round"
-                    ),
+                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.round"),
                 ),
             ],
         ),
@@ -243,10 +268,17 @@ class Migration(migrations.Migration):
             name="Task",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("reason", models.CharField(choices=[("random", "Random")], default="random", max_length=12)),
+                (
+                    "reason",
+                    models.CharField(
+                        choices=[("random", "Random"), ("imported", "Imported")], default="random", max_length=12
+                    ),
+                ),
                 ("stratum", models.PositiveSmallIntegerField()),
-                ("probability", models.FloatField()),
                 ("position", models.PositiveIntegerField()),
+                ("turn", models.PositiveIntegerField()),
+                ("batch", models.PositiveIntegerField(default=0)),
+                ("first_reads", models.PositiveSmallIntegerField()),
                 ("reads_wanted", models.PositiveSmallIntegerField()),
                 ("pass_number", models.PositiveSmallIntegerField(default=1)),
                 (
@@ -325,7 +357,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="seal",
-            constraint=models.UniqueConstraint(fields=("project", "digest", "round"), name="one_seal_per_digest"),
+            constraint=models.UniqueConstraint(fields=("digest", "project", "round"), name="one_seal_per_digest"),
         ),
         migrations.AddIndex(
             model_name="task",
@@ -337,7 +369,7 @@ class Migration(migrations.Migration):
             model_name="task",
             index=models.Index(
                 condition=models.Q(("open_slots__gt", 0)),
-                fields=["round", "state", "priority", "topic", "position"],
+                fields=["round", "state", "priority", "topic", "turn"],
                 name="task_queue",
             ),
         ),

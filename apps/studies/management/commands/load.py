@@ -4,8 +4,9 @@ from typing import Any
 from django.core.management import CommandParser
 
 from apps.core.commands import DatabaseCommand
-from apps.studies.actions import load_study
-from apps.studies.queries import gaps
+from apps.items.queries import item_count, shown_fields
+from apps.studies.loading import load_study
+from apps.workflow.staffing import gaps
 
 
 class Command(DatabaseCommand):
@@ -16,7 +17,7 @@ class Command(DatabaseCommand):
 
     def handle(self, study: Path, **options: Any) -> None:
         project = load_study(study)
-        unused = items = project.items.count()
+        unused = items = item_count(project.pk)
         self.stdout.write(f"Created {project.slug} with {items:,} items.")
         for round in project.rounds.all():
             unused -= round.size
@@ -25,7 +26,8 @@ class Command(DatabaseCommand):
                 self.tell(f"Round {round.slug} does not represent {round.held_back:,} items tied to another round's.")
         if unused:
             self.tell(f"{unused:,} items are in no round: they were not drawn, or the seal holds them back.")
-        if project.fields.filter(audience="adjudicator").exists() and not project.rounds.exclude(recheck=0).exists():
+        privileged = any(field.audience == "adjudicator" for field in shown_fields(project.pk, adjudicator=True))
+        if privileged and not project.rounds.exclude(recheck=0).exists():
             self.tell("Adjudicators see more than readers, but only of conflicts. `recheck` finds shared mistakes.")
         for gap in gaps(project):
             self.tell(gap)

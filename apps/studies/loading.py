@@ -1,3 +1,5 @@
+"""Creating the project that a study file describes."""
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
@@ -5,21 +7,28 @@ from tempfile import TemporaryDirectory
 
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
-from django.db import connection, transaction
 
 from apps.accounts.models import User
-from apps.core.db import write
-from apps.core.errors import Forbidden, Invalid, Refusal
+from apps.core.bulk import update_planner
+from apps.core.errors import Invalid, Refusal
 from apps.guidelines.actions import publish
-from apps.items.actions import import_items, open_items
+from apps.items.actions import accept_items, record_import
+from apps.items.columns import Columns
+from apps.items.models import Item
+from apps.items.staging import Staging
 from apps.metrics.jobs import refresh_soon
-from apps.projects.actions import create_project
+from apps.projects.actions import About, SlugTaken, begin_project, create_project
 from apps.projects.models import Project
+from apps.studies.planning import store_inputs
+from apps.studies.setup import require_admin
 from apps.studies.study_file import MAX_BYTES, Study, read_study
-from apps.tasks.models import Round
-from apps.tasks.rounds import open_round
+from apps.tasks.draws import Draw, draw
+from apps.tasks.models import Round, Seal, Task
+from apps.tasks.rounds import reader_ids, show_round
+from apps.tasks.staging import exclusive, stage_draw
 from apps.workflow.team import Membership, set_member
 from doubleread.errors import InputError
+from doubleread.tables import read_table
 from doubleread.tables.text import read_text
 
 Locate = Callable[[str], tuple[Path, str]]  # a file that a study names: where it is, and what messages call it
@@ -36,8 +45,7 @@ def load_study(path: Path, *, simulated: bool = False) -> Project:
 
 def load_uploaded_study(user: User, uploads: Sequence[UploadedFile]) -> Project:
     """Likewise from a study file sent with the files that it names. The sender becomes a coordinator."""
-    if not user.is_admin:
-        raise Forbidden("admin_required", "Only an administrator can create a project.")
+    require_admin(user)
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
         paths = {upload.name or "": Path(folder, str(number)) for number, upload in enumerate(uploads)}
         for number, upload in enumerate(uploads):
@@ -64,54 +72,65 @@ def load_uploaded_study(user: User, uploads: Sequence[UploadedFile]) -> Project:
 
 def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, simulated: bool = False) -> Project:
     text = read_text(*locate(study.guideline.file), MAX_BYTES) if study.guideline.file else study.guideline.text
-    table = open_items(*locate(study.items.file), study.items, [plan.stratify for plan in study.rounds])
-    with write():
-        with _at(name, "slug"):
-            policy = study.sessions.model_dump()
-            project = create_project(
-                study.slug, study.name or study.slug, actor_id=actor_id, simulated=simulated, **policy
-            )
-        publish(project, text, study.guideline.questions, actor_id=actor_id)
-        for member in study.members:
-            set_member(project, member, actor_id=actor_id)
-        import_items(project, table, study.items, actor_id=actor_id)
-        _update_planner("items_item")
-        _open_rounds(project, study, name, actor_id)
-        refresh_soon(project.pk)
+    columns = Columns(**study.items.model_dump(include=set(Columns.model_fields)))
+    drawn_by = (field for plan in study.rounds for field in (plan.stratify, plan.batch) if field)
+    path, called = locate(study.items.file)
+    required = list(dict.fromkeys([*columns.named, *drawn_by]))
+    table = read_table(path, name=called, required=required, encoding=study.items.encoding, sheet=study.items.sheet)
+    with _at(name, "slug"):
+        if Project.objects.filter(slug=study.slug).exists():
+            raise SlugTaken(study.slug)
+    about = About(name=study.name or study.slug, concept=study.concept, decision=study.decision)
+    project = begin_project(about, study.sessions, simulated=simulated)
+    with exclusive(project) as steps:
+        staged = Staging(steps, table, columns).run()
+        with steps.step():
+            accept_items(project, staged)
+        update_planner(Item)
+        draws = _draws(project, study, name)
+        for one in draws.values():
+            stage_draw(steps, one)
+        update_planner(Task, Seal)
+        with steps.step():
+            with _at(name, "slug"):
+                create_project(project, study.slug, actor_id=actor_id)
+            publish(project, text, study.guideline.questions, actor_id=actor_id)
+            for member in study.members:
+                set_member(project, member, actor_id=actor_id)
+            record_import(project, staged, actor_id=actor_id)
+            if study.plan:
+                store_inputs(project, study.plan, actor_id=actor_id)
+            for number, plan in enumerate(study.rounds):
+                with _at(name, f"rounds[{number + 1}]"):
+                    draws[number].round.readers = reader_ids(project, plan.readers)
+                show_round(draws[number].round, paused=plan.paused, actor_id=actor_id)
+            refresh_soon(project.pk)
     return project
 
 
-def _open_rounds(project: Project, study: Study, name: str, actor_id: int | None) -> None:
+def _draws(project: Project, study: Study, name: str) -> dict[int, Draw]:
     """Evaluation draws first, from every item: the groups that another round has touched are closed to it.
 
     If that leaves another round too few, the file's order is used. A round without a size takes what is left.
     """
 
-    def draw(evaluation_first: bool) -> None:
-        def turn(number: int) -> tuple[bool, bool]:
+    def in_turn(evaluation_first: bool) -> dict[int, Draw]:
+        def turn(number: int) -> tuple[int, bool]:
             plan = study.rounds[number]
+            if study.draw_order:
+                return study.draw_order.index(plan.slug), False
             return not plan.size, (evaluation_first or not plan.size) and plan.purpose != Round.Purpose.EVALUATION
 
+        draws: dict[int, Draw] = {}
         for number in sorted(range(len(study.rounds)), key=turn):
             with _at(name, f"rounds[{number + 1}]"):
-                open_round(project, study.rounds[number], order=number, actor_id=actor_id)
-            _update_planner("tasks_task", "tasks_seal")
+                draws[number] = draw(project, study.rounds[number], list(draws.values()))
+        return draws
 
     try:
-        with transaction.atomic():
-            draw(evaluation_first=True)
+        return in_turn(evaluation_first=True)
     except InputError:
-        draw(evaluation_first=False)
-
-
-def _update_planner(*tables: str) -> None:
-    """PostgreSQL would plan for empty tables until autovacuum comes by.
-
-    Not SQLite: it would learn that every task is in one state, and scan them all to deal.
-    """
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute(f"ANALYZE {', '.join(tables)}")
+        return in_turn(evaluation_first=False)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from apps.core.api import Error
 from apps.core.db import write
 from apps.core.errors import Invalid
 from apps.core.shapes import Shape, Text, parse
+from apps.items.fields import values
 from apps.items.queries import shown_fields
 from apps.metrics.jobs import refresh_soon
 from apps.projects.models import Member
@@ -53,7 +54,7 @@ def _listed(member: Member) -> list[dict[str, Any]]:
             "recusal": flag.reason in RECUSALS,
             "can_be_lifted": hasattr(flag, "recusal"),
             "item_id": task.item.external_id if in_full else None,
-            "fields": {field.name: task.item.content.get(field.name) for field in fields},
+            "fields": values(fields, task.item.content),
             "raised_by": flag.assignment.member.user.email if in_full else None,
             "note": flag.note if in_full else None,
             "excluded_because": task.exclusion.reason if hasattr(task, "exclusion") else None,

@@ -1,0 +1,24 @@
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+
+
+class Percent(forms.FloatField):
+    """A share, which people type and read as a percentage."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{value * 100:.10g}" if isinstance(value, int | float) else value
+
+    def clean(self, value: Any) -> float | None:
+        typed = super().clean(value)
+        return None if typed is None else float(Decimal(str(typed)) / 100)
+
+
+def options(values: list[str], blank: str | None = None) -> list[tuple[str, str]]:
+    return ([("", blank)] if blank else []) + [(value, value) for value in values]
+
+
+def given(form: forms.BaseForm) -> dict[str, Any]:
+    """What was filled in. The rest takes its default."""
+    return {name: value for name, value in form.cleaned_data.items() if value not in (None, "")}

@@ -1,0 +1,200 @@
+"""From a table of earlier reads, long or wide, to each reader's answers on each item."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from math import isfinite
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from apps.core.errors import Invalid
+from apps.guidelines.questions import Question, clean_answers
+from apps.guidelines.questions.labels import Labelled
+from apps.guidelines.questions.number import number_in
+from apps.imports.options import ReadColumns
+from apps.items.fields import as_text
+from apps.reads.actions import MAX_RATIONALE
+from doubleread.commands.reads_file import unmarked
+from doubleread.errors import InputError
+from doubleread.tables import Spellings, Table, fold
+from doubleread.tables.columns import listed
+
+MAX_READS_IN_FILE = 2_000_000
+MAX_READERS = 2000
+
+Parts = tuple[str, ...]
+Cells = tuple[tuple[str, Parts], ...]  # for each question that was answered
+Meanings = Mapping[str, Mapping[str, str | None]]
+
+
+class PastRead(NamedTuple):
+    line: int
+    cells: Cells
+    rationale: str = ""
+    seconds: float | None = None
+    time: datetime | None = None
+
+
+def parts_of(cell: Any) -> Parts | None:
+    """None for an empty cell. Label Studio wraps answers, as in {"choices": ["a"]}, and writes that as text in CSV."""
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            cell = json.loads(cell)
+    if isinstance(cell, dict):
+        wrapped = [cell[key] for key in ("choices", "rating", "number", "text") if key in cell]
+        cell = wrapped[0] if wrapped else as_text(cell)
+    if isinstance(cell, list):
+        return tuple(part for element in cell for part in parts_of(element) or ())
+    return (text,) if (text := as_text(cell).strip()) else None
+
+
+class CannotAssess(Exception):
+    pass
+
+
+class PastReads:
+    def __init__(self, table: Table, columns: ReadColumns, questions: Sequence[Question]) -> None:
+        self.table, self._columns, self._questions = table, columns, questions
+        self.by_item: dict[str, dict[str, PastRead]] = defaultdict(dict)
+        self.readers, self.skipped = Counter[str](), Counter[str]()
+        self._cells: dict[Cells, Cells] = {}  # each combination is kept once
+        self._check_layout()
+        total = 0
+        for item, reader, read in self._reads():
+            self._add(item, reader, read)
+            if (total := total + 1) > MAX_READS_IN_FILE:
+                raise table.error(read.line, f"a file may hold at most {MAX_READS_IN_FILE:,} reads")
+        if not self.by_item:
+            raise InputError(table.name, None, "those columns hold no reads")
+
+    def _check_layout(self) -> None:
+        columns, needed = self._columns, [question.key for question in self._questions if question.compared]
+        if unknown := set(columns.answers) - {question.key for question in self._questions}:
+            raise Invalid("invalid", f"answers: the guideline has no question {min(unknown)!r}.")
+        if columns.readers and len(needed) > 1:
+            raise Invalid("invalid", "A column for each reader holds one question, and the guideline has several.")
+        if columns.answers and (missing := [key for key in needed if key not in columns.answers]):
+            raise Invalid("invalid", f"answers: name the column that answers {missing[0]!r}.")
+
+    def _reads(self) -> Iterator[tuple[str, str, PastRead]]:
+        columns, names = self._columns, Spellings()
+        only = next(question.key for question in self._questions if question.compared)
+        keys = {fold(question.key): question.key for question in self._questions}
+        for line, row in unmarked(self.table, self.table, self.skipped):
+            item = as_text(row[columns.item]).strip()
+            for reader in columns.readers:
+                if (parts := parts_of(row[reader])) is not None:
+                    yield item, reader, PastRead(line, ((only, parts),))
+            if not columns.reader:
+                continue
+            asked = columns.answers
+            if not asked and columns.question and columns.label:
+                if (key := keys.get(fold(as_text(row[columns.question])))) is None:
+                    raise self.table.error(line, f"the guideline has no question {as_text(row[columns.question])!r}")
+                asked = {key: columns.label}
+            cells = tuple((key, parts) for key, name in asked.items() if (parts := parts_of(row[name])) is not None)
+            if cells:
+                yield item, names.of(as_text(row[columns.reader])), self._stamped(line, cells, row)
+            else:
+                self.skipped["with no answer"] += 1
+
+    def _stamped(self, line: int, cells: Cells, row: dict[str, Any]) -> PastRead:
+        columns = self._columns
+        rationale, seconds, time = (
+            " ".join(parts_of(row[name]) or ()) if name else ""
+            for name in (columns.rationale, columns.seconds, columns.time)
+        )
+        try:
+            if len(rationale) > MAX_RATIONALE:
+                raise ValueError(f"the rationale is longer than {MAX_RATIONALE:,} characters")
+            return PastRead(line, cells, rationale, _seconds(seconds), _time(time))
+        except ValueError as error:
+            raise self.table.error(line, str(error)) from None
+
+    def _add(self, item: str, reader: str, read: PastRead) -> None:
+        if not (item and reader) or len(reader) > 200:
+            raise self.table.error(read.line, f"the {'reader is empty or too long' if item else 'item is empty'}")
+        earlier = self.by_item[item].get(reader)
+        if earlier and self._columns.question and not dict(earlier.cells).keys() & dict(read.cells):
+            read = earlier._replace(cells=earlier.cells + read.cells)
+        elif earlier:
+            if self._columns.repeats == "refuse":
+                cause = f"{reader!r} read {item!r} on {self.table.place(earlier.line)} too; say which read counts"
+                raise self.table.error(read.line, cause)
+            self.skipped["that repeat a read"] += 1
+            # By their times if both have one: Label Studio writes the newest first.
+            first, last = (
+                (read, earlier) if read.time and earlier.time and read.time < earlier.time else (earlier, read)
+            )
+            read = first if self._columns.repeats == "first" else last
+        else:
+            self.readers[reader] += 1
+            if len(self.readers) > MAX_READERS:
+                raise self.table.error(read.line, f"a file may name at most {MAX_READERS:,} readers")
+        self.by_item[item][reader] = read._replace(cells=self._cells.setdefault(read.cells, read.cells))
+
+    def unknown_labels(self) -> dict[str, list[str]]:
+        """For each question, what the file says and the guideline does not."""
+        found, spellings = defaultdict(list), Spellings()
+        labelled = {question.key: question for question in self._questions if isinstance(question, Labelled)}
+        for key, parts in dict.fromkeys(cell for cells in self._cells for cell in cells if cell[0] in labelled):
+            written = labelled[key].from_cell(parts, str)
+            for label in written if isinstance(written, list) else [written]:
+                if not labelled[key].key_for(label):
+                    found[key].append(spellings.of(label))
+        return {key: list(dict.fromkeys(labels)) for key, labels in found.items()}
+
+    def answers(self, meanings: Meanings) -> dict[Cells, dict[str, Any]]:
+        """What each read's cells come to."""
+        meanings = {key: {fold(label): to for label, to in labels.items()} for key, labels in meanings.items()}
+        found = {}
+        for reads in self.by_item.values():
+            for read in reads.values():
+                if read.cells not in found:
+                    found[read.cells] = self._answers(read, meanings)
+        return found
+
+    def _answers(self, read: PastRead, meanings: Meanings) -> dict[str, Any]:
+        cells, given = dict(read.cells), dict[str, Any]()
+        for question in self._questions:
+            try:
+                if question.key in cells:
+                    label = partial(_label, question, meanings.get(question.key, {}))
+                    given[question.key] = question.from_cell(cells[question.key], label)
+                elif question.compared and question.applies(given):
+                    raise CannotAssess
+            except CannotAssess:
+                given[question.key] = None
+            except ValueError as error:
+                raise self.table.error(read.line, str(error)) from None
+        try:
+            return clean_answers(self._questions, given, [key for key in given if given[key] is None])
+        except Invalid as fault:
+            raise self.table.error(read.line, fault.detail.removesuffix(".")) from None
+
+
+def _label(question: Any, meanings: Mapping[str, str | None], written: str) -> str:
+    key = meanings.get(fold(written), question.key_for(written) or "")
+    if key is None:
+        raise CannotAssess
+    if not key:
+        raise ValueError(f"the label {listed([written])} is none of {listed(list(question.names))}; say what it means")
+    return key
+
+
+def _seconds(cell: str) -> float | None:
+    if cell and not (isfinite(seconds := number_in(cell)) and seconds >= 0):
+        raise ValueError(f"{cell!r} is not a number of seconds")
+    return round(seconds, 3) if cell else None
+
+
+def _time(cell: str) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(cell) if cell else None
+    except ValueError:
+        raise ValueError(f"write the time {listed([cell])} as 2024-03-31 14:05, or leave that column out") from None
+    return time and min(time if time.tzinfo else time.replace(tzinfo=UTC), timezone.now())

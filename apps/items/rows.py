@@ -1,0 +1,71 @@
+"""From the rows of an items file to what is stored."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from pydantic_core import to_json
+
+from apps.items.columns import Columns
+from apps.items.evidence import passage
+from apps.items.fields import as_text
+from apps.items.models import MAX_ID_LENGTH
+from doubleread.tables import Table
+
+INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+
+
+class Row(NamedTuple):
+    line: int
+    external_id: str
+    group: int | None
+    fingerprint: int
+    content: dict[str, Any]
+
+
+def item_rows(table: Table, columns: Columns, known: Sequence[str] = ()) -> Iterator[Row]:
+    """`known` names the project's fields so far, whose spelling a later file's columns take."""
+    located = [field for field in columns.fields if field.offsets]
+    spelling = {column: name for name in known if (column := table.column(name)) and column != name}
+    left_out = {table.column(name) for name in columns.leave_out}
+    id_column, reader, group_column = columns.id, columns.reader, columns.group
+    for line, content in table:
+        if spelling or left_out:
+            content = {spelling.get(name, name): value for name, value in content.items() if name not in left_out}
+        external_id = as_text(content[id_column]).strip() if id_column else _id_for(content)
+        seen = [_as_seen(content[name]) for name in reader]
+        if not external_id:
+            raise table.error(line, f"the id ({id_column}) is empty")
+        if len(external_id) > MAX_ID_LENGTH:
+            raise table.error(line, f"the id ({id_column}) is longer than {MAX_ID_LENGTH} characters")
+        if not any(seen):
+            raise table.error(line, f"a reader would see nothing: {', '.join(reader)} is empty")
+        try:
+            for field in located:
+                passage(field, content)
+        except ValueError as error:
+            raise table.error(line, str(error)) from None
+        # Case and spacing are ignored: tying two items by mistake costs little, and missing a tie breaks the seal.
+        group = _as_seen(content[group_column]).casefold() if group_column else ""
+        fingerprint = _digest(b"content", "\0".join(seen))
+        yield Row(line, external_id, _digest(b"group", group) if group else None, fingerprint, content)
+
+
+def _id_for(content: dict[str, Any]) -> str:
+    """A row's number would name another item in the next file, so an id is made from what the row says."""
+    said = sorted((name, text) for name, value in content.items() if (text := as_text(value)))
+    return f"item-{blake2b(to_json(said), digest_size=8).hexdigest()}"
+
+
+def _as_seen(value: Any) -> str:
+    """What looks the same is the same."""
+    text = as_text(value)
+    if not text.isascii():
+        text = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
+
+
+def _digest(kind: bytes, text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8, person=kind).digest(), signed=True)

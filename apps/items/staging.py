@@ -1,0 +1,124 @@
+"""Writing a file's items where nobody sees them yet, in steps. `actions.accept_items` then shows them all at once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic_core import to_json
+
+from apps.core.bulk import STEP, copy_rows
+from apps.items.columns import Columns
+from apps.items.fields import as_text
+from apps.items.models import Item, Revision
+from apps.items.queries import item_set
+from apps.items.rows import Row, item_rows
+from apps.projects.claims import Steps
+from doubleread.tables import Table
+
+MAX_ITEMS = 5_000_000
+STEP_BYTES = 4_000_000
+
+
+@dataclass
+class Staged:
+    columns: Columns
+    names: list[str] = field(default_factory=list)
+    added: int = 0
+    changed: int = 0
+    skipped: int = 0
+
+
+class Staging:
+    """`only_new` leaves the items that are there as they are. With `repeats`, a row may stand in the file again."""
+
+    def __init__(
+        self, steps: Steps, table: Table, columns: Columns, *, only_new: bool = False, repeats: bool = False
+    ) -> None:
+        self._steps, self._table, self._only_new = steps, table, only_new
+        self._repeats = repeats or not columns.id
+        before = item_set(steps.project.pk)
+        self._count = before.count if before else 0
+        self._known: list[str] = before.names if before else []
+        self._met = bytearray(self._count + 1)  # by number, the items that a row has named
+        self._staged = Staged(columns)
+
+    def run(self, on_step: Callable[[], None] = lambda: None) -> Staged:
+        staged, project_id = self._staged, self._steps.project.pk
+        for batch in self._batches():
+            first = self._count + staged.added + 1
+            new, revised = self._sort(batch)
+            if first + len(new) - 1 > MAX_ITEMS:
+                raise self._table.error(batch[-1][0].line, f"a project holds at most {MAX_ITEMS:,} items")
+            rows = [
+                (project_id, number, row.external_id, row.group, row.fingerprint, text)
+                for number, (row, text) in enumerate(new, first)
+            ]
+            staged.added, staged.changed = staged.added + len(new), staged.changed + len(revised)
+            with self._steps.step():
+                copy_rows(Item, ["project", "number", "external_id", "group", "fingerprint", "content"], rows)
+                copy_rows(Revision, ["project", "item", "line", "group", "fingerprint", "content"], revised)
+                on_step()
+        known = {self._table.column(name) for name in (*self._known, *staged.columns.leave_out)}
+        staged.names = [*self._known, *(name for name in self._table.columns if name not in known)]
+        return staged
+
+    def _rows(self) -> Iterator[Row]:
+        return item_rows(self._table, self._staged.columns, self._known)
+
+    def _batches(self) -> Iterator[list[tuple[Row, str]]]:
+        batch, size = [], 0
+        for row in self._rows():
+            text = to_json(row.content).decode()
+            batch.append((row, text))
+            size += len(text)
+            if len(batch) == STEP or size > STEP_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _sort(self, batch: list[tuple[Row, str]]) -> tuple[list[tuple[Row, str]], list[tuple[Any, ...]]]:
+        """The new rows, and the revisions. The database remembers earlier batches, so memory stays flat."""
+        project_id = self._steps.project.pk
+        there = Item.objects.filter(project=project_id, external_id__in=[row.external_id for row, _ in batch])
+        found = there.values_list("external_id", "pk", "number", "content", "revision__content")
+        stored = {item[0]: item for item in found}
+        new, revised, met = [], [], dict[str, dict[str, Any]]()
+        for row, text in batch:
+            if row.external_id in met:
+                self._repeated(row, met[row.external_id])
+                continue
+            met[row.external_id] = row.content
+            if row.external_id not in stored:
+                new.append((row, text))
+                continue
+            _, pk, number, content, revision = stored[row.external_id]
+            if number > self._count or self._met[number]:
+                self._repeated(row, row.content if self._only_new and number <= self._count else revision or content)
+                continue
+            self._met[number] = True
+            if self._only_new or not differing(row.content, content):
+                self._staged.skipped += 1
+            else:  # a field that this file lacks is kept
+                merged = to_json(content | row.content).decode()
+                revised.append((project_id, pk, row.line, row.group, row.fingerprint, merged))
+        return new, revised
+
+    def _repeated(self, row: Row, earlier: dict[str, Any]) -> None:
+        names = differing(row.content, earlier)
+        if self._repeats and not names:
+            return
+        first = next(one.line for one in self._rows() if one.external_id == row.external_id)
+        cause = f"the id {row.external_id!r} is already on {self._table.place(first)}"
+        if self._repeats:
+            cause += f", with another {names[0]!r}; leave that column out if it belongs to a read"
+        raise self._table.error(row.line, cause)
+
+
+def differing(given: dict[str, Any], stored: dict[str, Any]) -> list[str]:
+    """An empty cell and a null are the same."""
+    return [
+        name
+        for name, value in given.items()
+        if value != stored.get(name) and as_text(value) != as_text(stored.get(name))
+    ]

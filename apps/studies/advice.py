@@ -1,0 +1,114 @@
+"""The next best use of an expert hour, and what is stuck. Neither says more than the coordinator may know."""
+
+from datetime import timedelta
+from math import ceil
+from typing import Any, TypedDict
+
+from django.db.models import Exists, Max, OuterRef
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.accounts.models import Token
+from apps.adjudication.queries import readers_meet
+from apps.items.queries import item_set, unmasked
+from apps.projects.models import Member
+from apps.projects.queries import members
+from apps.reads import visibility
+from apps.scheduling.models import Session
+from apps.studies.planning import Pace
+from apps.tasks.models import Round
+from apps.workflow.staffing import gaps
+
+QUIET = timedelta(days=7)
+Progress = list[dict[str, Any]]
+
+
+class Advice(TypedDict):
+    text: str
+    detail: str
+    action: str
+    path: str
+
+
+def _advice(member: Member, text: str, action: str, route: str, detail: str = "") -> Advice:
+    return {"text": text, "detail": detail, "action": action, "path": reverse(route, args=[member.project.slug])}
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _takes(hours: float) -> str:
+    return f"about {hours:,.1f} hours" if hours >= 1.5 else f"about {_counted(ceil(hours * 60) or 1, 'minute')}"
+
+
+def next_best(member: Member, rounds: Progress, pace: Pace) -> Advice | None:
+    """A ruling turns two reads already paid for into a label, so it comes first; then the rounds, as they are dealt."""
+    running = [round for round in rounds if round["state"] != Round.State.PAUSED]
+    if conflicts := sum(round.get("conflicts", 0) for round in running):
+        who = "an adjudicator" + " or a meeting of their readers" * readers_meet(member.project)
+        basis = "At the pace so far" if pace.figures["ruling"]["measured_on"] else "At the planned pace"
+        detail = f"{basis}, that is {_takes(pace.hours(0, conflicts=conflicts))} of work."
+        text = f"{_counted(conflicts, 'conflict')} {'is' if conflicts == 1 else 'are'} waiting for {who}."
+        return _advice(member, text, "See who can rule", "people", detail)
+    for round in running:
+        if round["fully_read"] < round["tasks"]:
+            reads = max(round["reads_wanted"] - round["reads"], round["tasks"] - round["fully_read"])
+            basis = "At the pace so far" if pace.figures["read"]["measured_on"] else "At the planned pace"
+            detail = f"{basis}, that is {_takes(pace.hours(reads))} of reading."
+            return _advice(
+                member,
+                f"Round {round['slug']} needs {_counted(reads, 'more read')}.",
+                "See the round",
+                "rounds",
+                detail,
+            )
+    if not rounds:
+        return None
+    if not any(round["sealed"] for round in rounds):
+        detail = "Draw it before more training work, which closes items and their groups to it."
+        return _advice(member, "There is no sealed evaluation round.", "Draw it", "new-round", detail)
+    for round in rounds:
+        if round["fully_read"] < round["tasks"]:
+            return _advice(
+                member, f"Only round {round['slug']} has work left, and it is paused.", "See the round", "rounds"
+            )
+    detail = "Extend the evaluation round for a narrower interval, or read items for training."
+    return _advice(member, "Every item in a round has been read.", "Open another round", "new-round", detail)
+
+
+def stuck(member: Member, rounds: Progress) -> list[Advice]:
+    project = member.project
+    found = [_advice(member, gap, "Add people", "people") for gap in gaps(project)]
+    if flags := visibility.flags(member).filter(closed_at=None).count():
+        text = f"{_counted(flags, 'flag')} {'is' if flags == 1 else 'are'} waiting for you."
+        found.append(_advice(member, text, "See it" if flags == 1 else "See them", "flags"))
+    unread = [round for round in rounds if round["fully_read"] < round["tasks"]]
+    for round in unread:
+        if round["state"] == Round.State.PAUSED and round["purpose"] != Round.Purpose.CALIBRATION:
+            found.append(_advice(member, f"Round {round['slug']} is paused.", "Resume it", "rounds"))
+    if any(round["state"] != Round.State.PAUSED for round in unread):
+        found += _idle(member)
+        if unmasked(item_set(project.pk)):
+            found.append(_advice(member, "Experts may be shown identifiers.", "Check them", "identifiers"))
+    return found
+
+
+def _idle(member: Member) -> list[Advice]:
+    team = members(member.project)
+    new = team.filter(~Exists(Token.objects.filter(user=OuterRef("user"))), reader=True, user__last_login=None).count()
+    if new:
+        return [
+            _advice(
+                member,
+                f"{_counted(new, 'reader')} {'has' if new == 1 else 'have'} never signed in.",
+                "Invite them",
+                "people",
+            )
+        ]
+    worked = Session.objects.filter(member__in=team).aggregate(at=Max("last_active_at"))["at"]
+    opened = member.project.rounds.aggregate(at=Max("opened_at"))["at"]
+    idle = timezone.now() - max(filter(None, [worked, opened]))
+    return (
+        [_advice(member, f"Nobody has worked for {idle.days} days.", "See the team", "people")] if idle > QUIET else []
+    )

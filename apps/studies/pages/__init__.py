@@ -1,0 +1,1 @@
+"""A project's pages. Each module has one subject, with its page and its API."""

@@ -1,0 +1,85 @@
+"""The page on which a coordinator says what each column of an items file is for."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+
+from apps.core.errors import Invalid, Refusal
+from apps.core.shapes import parse
+from apps.imports import actions, guesses
+from apps.imports.files import Preview
+from apps.imports.models import Import
+from apps.imports.options import ItemOptions, Source
+from apps.items.columns import Columns
+from apps.items.fields import as_text
+from apps.items.queries import item_set
+from apps.studies.views import project_page
+from apps.workflow.cards import sample_card
+from doubleread.errors import InputError
+from doubleread.tables.columns import matches
+
+USES = {"": "Hidden", "reader": "Readers", "adjudicator": "Adjudicators only", "leave_out": "Nobody: do not store it"}
+DISPLAYS = {"": "Text", "table": "A short fact", "markdown": "Markdown"}
+EXAMPLES = 3
+
+
+def _from_form(form: QueryDict, names: list[str]) -> dict[str, Any]:
+    """Columns go by their number, since a browser does not send every name back unchanged."""
+    by_number = {str(number): name for number, name in enumerate(names)}
+    chosen: dict[str, Any] = {
+        "id": by_number.get(form.get("id", ""), ""),
+        "group": by_number.get(form.get("group", "")),
+    }
+    for use in filter(None, USES):
+        chosen[use] = [name for number, name in by_number.items() if form.get(f"use-{number}") == use]
+    for display in filter(None, DISPLAYS):
+        named = (name for number, name in by_number.items() if form.get(f"display-{number}") == display)
+        chosen[display] = [name for name in named if name in chosen["reader"] + chosen["adjudicator"]]
+    return chosen
+
+
+def _rows(seen: Preview, chosen: dict[str, Any]) -> list[dict[str, Any]]:
+    def listed_in(name: str, keys: dict[str, str]) -> str:
+        return next((key for key in keys if matches(name, chosen.get(key) or [])), "")
+
+    return [
+        {
+            "name": name,
+            "examples": list(dict.fromkeys(filter(None, (as_text(row.get(name))[:90] for row in seen.rows))))[
+                :EXAMPLES
+            ],
+            "use": listed_in(name, USES),
+            "display": listed_in(name, DISPLAYS),
+            **{role: bool(matches(name, [chosen.get(role) or ""])) for role in ("id", "group")},
+        }
+        for name in seen.columns
+    ]
+
+
+def map_items(request: HttpRequest, upload: Import, source: Source, seen: Preview) -> HttpResponse:
+    member, form = upload.owner, request.POST
+    before, context = item_set(member.project_id), dict[str, Any]()
+    if before:
+        chosen = before.columns.model_dump()
+    elif form:
+        chosen = _from_form(form, seen.columns)
+    else:
+        same_sheet = upload.options and upload.options["sheet"] == source.sheet
+        chosen = (same_sheet and upload.options and upload.options["columns"]) or guesses.columns_for(upload, seen)
+    try:
+        if not chosen["reader"]:
+            raise Invalid("invalid", "Choose at least one column for readers to see.")
+        columns = parse(Columns, chosen)
+        if "start" in form:
+            actions.start(upload, ItemOptions(**source.model_dump(), columns=columns, only_new="only_new" in form))
+            return redirect("import", member.project.slug, upload.pk)
+        if seen.rows:
+            first = {
+                name: seen.rows[0].get(found[0]) for name in columns.named if (found := matches(name, seen.columns))
+            }
+            context["card"] = sample_card(member.project_id, columns.fields, first)
+    except (Refusal, InputError, ValueError) as fault:
+        context["error" if "start" in form else "no_card"] = str(fault)
+    context |= {"upload": upload, "source": source, "seen": seen, "columns": _rows(seen, chosen), "settled": before}
+    return project_page(request, member, "item_mapping", step="items", uses=USES, displays=DISPLAYS, **context)

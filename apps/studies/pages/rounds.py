@@ -1,0 +1,184 @@
+"""The rounds, and what can be done to one."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import Field
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.accounts.actions import Email
+from apps.accounts.queries import caller
+from apps.adjudication.labels import pass_on_tie_breaks
+from apps.core.api import Error, switch
+from apps.core.db import write
+from apps.core.errors import Invalid, NotFound, Refusal
+from apps.core.shapes import Paragraph, Shape, parse
+from apps.metrics.jobs import refresh_soon
+from apps.projects.actions import lock_project
+from apps.projects.models import Member
+from apps.projects.queries import members, membership
+from apps.studies import queries
+from apps.studies.views import project_page
+from apps.tasks import rounds
+from apps.tasks.models import Round, Task
+from apps.workflow.opening import Opening, open_round, review
+from doubleread.stats.planning import half_width
+
+PROTOCOL = [
+    "reads",
+    "extra_reads",
+    "audit",
+    "overlap",
+    "batch",
+    "rationale",
+    "settle",
+    "votes_needed",
+    "panel",
+    "recheck",
+]
+DRAW = ["size", "drawn", "held_back", "seed", "stratify", "allocation", "by_group", "strata"]
+STANDING = ["slug", "purpose", "state", "sealed", "imported", "opened_at", "unsealed_at", "unsealed_because"]
+
+
+class Change(Shape):
+    more: Annotated[int, Field(ge=1, le=rounds.MAX_EXTENSION, description="To extend: the items to add.")] | None = None
+    keep: Annotated[int, Field(ge=1, lt=2**31, description="To close: how many of the draw's first items.")] | None = (
+        None
+    )
+    readers: list[Email] = Field([], description="Who reads. If none, every reader.")
+    reason: Paragraph = Field("", description="To unseal.")
+
+
+def _needed(value: Any, detail: str) -> Any:
+    if not value:
+        raise Invalid("invalid", detail)
+    return value
+
+
+VERBS: dict[str, Callable[[Member, Round, Change], None]] = {
+    "pause": lambda member, round, _: rounds.pause_round(member, round, paused=True),
+    "resume": lambda member, round, _: rounds.pause_round(member, round, paused=False),
+    "readers": lambda member, round, change: rounds.choose_readers(member, round, change.readers),
+    "extend": lambda member, round, change: rounds.extend_round(
+        member, round, _needed(change.more, "more: say how many items to add.")
+    ),
+    "close": lambda member, round, change: rounds.close_round(member, round, change.keep),
+    "discard": lambda member, round, _: rounds.discard_round(member, round),
+    "unseal": lambda member, round, change: rounds.unseal_round(
+        member, round, _needed(change.reason, "reason: say why the round is unsealed.")
+    ),
+}
+
+
+def _change(member: Member, round_slug: str, verb: str, given: Any) -> None:
+    if verb not in VERBS:
+        raise NotFound
+    VERBS[verb](member, get_object_or_404(member.project.rounds, slug=round_slug), parse(Change, given))
+    with write():
+        lock_project(member.project_id)
+        pass_on_tie_breaks(member.project)
+        refresh_soon(member.project_id)
+
+
+def _as_json(round: Round, team: list[Member]) -> dict[str, Any]:
+    readers = [member.user.email for member in team if member.pk in round.readers]
+    return {name: getattr(round, name) for name in (*STANDING, *PROTOCOL, *DRAW)} | {"readers": readers}
+
+
+def _if_closed(member: Member, round: Round, keep: int | None) -> dict[str, Any]:
+    prefix = rounds.finished_prefix(round)
+    keep = min(keep or prefix or 1, round.size)
+    tasks = round.tasks.exclude(aside=Task.Aside.EXCLUDED)
+    unread = tasks.filter(state=Task.State.READING, fully_read_at=None, position__lte=keep)
+    found = {
+        "finished_prefix": prefix,
+        "keep": keep,
+        "to_read": unread.count(),
+        "read_but_left_out": queries.fully_read(round.tasks.all()).filter(position__gt=keep).count(),
+        "margin": half_width(keep),
+        "strata": rounds.strata_within(round, keep),
+    }
+    if sight := queries.sight_if_any(member):
+        found["conflicts"] = (
+            sight.tasks().filter(round=round, state=Task.State.CONFLICT, position__lte=keep, aside="").count()
+        )
+    return found
+
+
+def _page(request: HttpRequest, member: Member, **context: Any) -> HttpResponse:
+    figures = {one["slug"]: one for one in queries.progress(member.project, queries.sight_if_any(member))}
+    listed = [(round, figures.get(round.slug), rounds.has_begun(round)) for round in member.project.rounds.all()]
+    readers = [one for one in members(member.project) if one.reader]
+    return project_page(request, member, "rounds", rounds=listed, readers=readers, **context)
+
+
+def rounds_page(request: HttpRequest, slug: str) -> HttpResponse:
+    return _page(request, membership(caller(request), slug, "coordinator"))
+
+
+def closing_page(request: HttpRequest, slug: str, round_slug: str) -> HttpResponse:
+    member = membership(caller(request), slug, "coordinator")
+    round = get_object_or_404(member.project.rounds, slug=round_slug)
+    keep = parse(Change, {"keep": request.GET.get("keep") or None}).keep
+    return project_page(request, member, "closing", round=round, closing=_if_closed(member, round, keep))
+
+
+@require_POST
+def change_page(request: HttpRequest, slug: str, round_slug: str, verb: str) -> HttpResponse:
+    member, form = membership(caller(request), slug, "coordinator"), request.POST
+    typed = {name: form[name] for name in ("more", "keep", "reason") if form.get(name)}
+    try:
+        _change(member, round_slug, verb, typed | {"readers": form.getlist("readers")})
+    except Refusal as refusal:
+        return _page(request, member, error=refusal.detail)
+    return redirect("rounds", slug)
+
+
+@extend_schema(methods=["GET"], responses={200: {"type": "array", "items": {}}})
+@extend_schema(
+    methods=["POST"],
+    operation_id="projects_rounds_open",
+    parameters=[OpenApiParameter("preview", bool, description="Show the draw and its warnings, and open nothing.")],
+    request=Opening,
+    responses={200: dict, 201: dict, 400: Error, 409: Error},
+)
+@api_view(["GET", "POST"])
+def rounds_call(request: Request, slug: str) -> Response:
+    """Each round's protocol, and the record of its draw. A POST draws and opens one."""
+    member = membership(caller(request), slug, "coordinator")
+    team = list(members(member.project))
+    if request.method == "GET":
+        return Response([_as_json(round, team) for round in member.project.rounds.all()])
+    opening = parse(Opening, request.body)
+    if not switch(request, "preview"):
+        return Response(_as_json(open_round(member, opening), team), status=201)
+    reviewed = review(member, opening)
+    drawn = [_as_json(one.round, team) for one in reviewed.draws]
+    return Response({"rounds": drawn, "warnings": reviewed.warnings, "notes": reviewed.notes})
+
+
+@extend_schema(parameters=[OpenApiParameter("keep", int)], responses=dict)
+@api_view(["GET"])
+def closing_call(request: Request, slug: str, round_slug: str) -> Response:
+    """What closing the round would keep, and what work would be left."""
+    member = membership(caller(request), slug, "coordinator")
+    keep = parse(Change, {"keep": request.GET.get("keep")}).keep
+    return Response(_if_closed(member, get_object_or_404(member.project.rounds, slug=round_slug), keep))
+
+
+@extend_schema(
+    parameters=[OpenApiParameter("verb", location="path", enum=list(VERBS))],
+    request=Change,
+    responses={204: None, 400: Error, 409: Error},
+)
+@api_view(["POST"])
+def change_call(request: Request, slug: str, round_slug: str, verb: str) -> Response:
+    """Pause, resume, extend, close, discard or unseal a round, or choose its readers."""
+    _change(membership(caller(request), slug, "coordinator"), round_slug, verb, request.body)
+    return Response(status=204)

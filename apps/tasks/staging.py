@@ -1,0 +1,108 @@
+"""Large changes to a project's items and rounds, whole or not at all.
+
+Each writes in short steps where nobody looks, and shows it all in a last one. `tidy` then finishes what was accepted
+and deletes what was not; after a crash, a job does.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from uuid import uuid4
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from apps.core.bulk import STEP, delete_rows, spans
+from apps.core.db import locked, write
+from apps.items.actions import tidy_items
+from apps.items.models import ItemSet
+from apps.jobs.actions import enqueue
+from apps.projects.claims import LEASE, Busy, Steps
+from apps.projects.models import LOADING, Claim, Project
+from apps.tasks.draws import Draw
+from apps.tasks.models import Assignment, Exclusion, Round, Seal, Task
+from apps.tasks.seal import Digests, not_yet_sealed, seal
+
+LEFT_OUT = "The round closed early, before this item's place in the draw."
+
+
+@contextmanager
+def exclusive(project: Project, holder: str = "") -> Iterator[Steps]:
+    with write():
+        steps = Steps(project, holder)
+        enqueue(tidy_after_crash, project.pk, delay=LEASE)
+    try:
+        tidy(steps)
+        yield steps
+    finally:
+        with suppress(Busy):  # whoever has taken over tidies
+            tidy(steps)
+            _end(steps)
+
+
+def tidy_after_crash(project_id: int) -> None:
+    if claim := Claim.objects.filter(project=project_id).select_related("project").first():
+        try:
+            with exclusive(claim.project):
+                pass
+        except Busy:
+            with write():
+                enqueue(tidy_after_crash, project_id, delay=LEASE)
+
+
+def _end(steps: Steps) -> None:
+    unloaded = Project.objects.filter(pk=steps.project.pk, slug__startswith=LOADING)
+    if unloaded.exists():
+        with steps.step():
+            ItemSet.objects.filter(project=steps.project).update(count=0)
+        tidy_items(steps)
+        with steps.step():
+            delete_rows(ItemSet.objects.filter(project=steps.project))
+            delete_rows(Round.every.filter(project=steps.project))
+            unloaded.delete()
+    steps.release()
+
+
+def stage_round(steps: Steps, round: Round) -> None:
+    with steps.step():
+        slug, round.slug, round.order = round.slug, f"{LOADING}{uuid4().hex}", 0
+        round.save()
+        round.slug = slug  # for `rounds.show_round` to store
+
+
+def stage_draw(steps: Steps, draw: Draw) -> None:
+    stage_round(steps, draw.round)
+    for batch in draw.task_batches():
+        with steps.step():
+            draw.write_tasks(batch)
+    stage_seal(steps, draw.round, draw.taken.digests)
+
+
+def stage_seal(steps: Steps, round: Round, ties: Digests) -> None:
+    digests = not_yet_sealed(round, ties) if round.sealed else ties[:0]
+    for start in range(0, len(digests), STEP):
+        with steps.step():
+            seal(round, digests[start : start + STEP].tolist())
+
+
+def tidy(steps: Steps) -> None:
+    for round in Round.every.filter(project=steps.project, state__in=[Round.State.STAGED, Round.State.CLOSING]):
+        staged = round.state == Round.State.STAGED
+        for span in spans(Task.objects.filter(round=round)):
+            # With the round in the query, SQLite would scan it for every span.
+            rows = Task.objects.filter(**span).values_list("pk", "round", "position")
+            if unwanted := [pk for pk, owner, place in rows if owner == round.pk and (staged or place > round.size)]:
+                with steps.step():
+                    _take_out(Task.objects.filter(pk__in=unwanted))
+        while staged and (seals := list(Seal.objects.filter(round=round).values_list("pk", flat=True)[:STEP])):
+            with steps.step():
+                delete_rows(Seal.objects.filter(pk__in=seals))
+        with steps.step():
+            Round.every.filter(pk=round.pk).update(state=Round.State.DISCARDED if staged else Round.State.CLOSED)
+    tidy_items(steps)
+
+
+def _take_out(tasks: QuerySet[Task]) -> None:
+    """A task that was never dealt is deleted, which frees its item. Any other keeps its history, and is excluded."""
+    delete_rows(tasks.filter(~Exists(Assignment.objects.filter(task=OuterRef("pk")))))
+    kept = list(locked(tasks).values_list("pk", flat=True))
+    Exclusion.objects.bulk_create((Exclusion(task_id=pk, reason=LEFT_OUT) for pk in kept), ignore_conflicts=True)
+    tasks.update(aside=Task.Aside.EXCLUDED)

@@ -1,0 +1,116 @@
+"""Opening a round: the draw, what should be said first, and the guideline that it needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, StrictBool, StrictInt
+
+from apps.adjudication.queries import MAY_FALL_TO_A_MEETING, always_free_to_rule
+from apps.core.bulk import update_planner
+from apps.core.errors import Refusal
+from apps.guidelines.actions import publish_first
+from apps.items.queries import item_set, unmasked
+from apps.metrics.jobs import refresh_soon
+from apps.projects.models import Member, Project
+from apps.projects.queries import members, require
+from apps.tasks.draws import Draw, draw
+from apps.tasks.models import Round, Seal, Task
+from apps.tasks.plans import Plan
+from apps.tasks.rounds import check_slugs, reader_ids, show_round
+from apps.tasks.staging import exclusive, stage_draw
+from apps.workflow.staffing import gap
+from doubleread import identifiers
+
+PILOT = "pilot"
+
+
+class Opening(Plan):
+    pilot: Annotated[StrictInt, Field(ge=0, description="Items to keep outside the seal, in a round of their own.")] = 0
+    pilot_first: StrictBool = Field(False, description="Readers start with the pilot. Otherwise it is paused.")
+    despite_warnings: StrictBool = False
+
+    @property
+    def plans(self) -> list[Plan]:
+        shared = self.model_dump(include={"readers", "rationale"})
+        if self.seed is not None:  # with the round's own seed, the pilot would take its first picks
+            shared["seed"] = f"{PILOT}-{self.seed}"[:200]
+        own = Plan(**self.model_dump(include=set(Plan.model_fields)))
+        if not self.pilot:
+            return [own]
+        # Group by group, so that it closes as few groups as possible to the evaluation round.
+        keys = {"purpose": "calibration", "size": self.pilot, "by_group": True, "paused": not self.pilot_first}
+        return [Plan.model_validate({"slug": PILOT, "reads": min(self.reads, 2), **shared, **keys}), own]
+
+
+@dataclass
+class Review:
+    draws: list[Draw]
+    warnings: list[str]  # reasons not to open it yet
+    notes: list[str]
+
+
+def review(coordinator: Member, opening: Opening) -> Review:
+    require(coordinator, "coordinator")
+    project, plans, draws = coordinator.project, opening.plans, list[Draw]()
+    check_slugs(project, [plan.slug for plan in plans])
+    for plan in plans:
+        draws.append(draw(project, plan, draws))
+        draws[-1].round.readers = reader_ids(project, plan.readers)
+    team, round = list(members(project)), draws[-1].round
+    warnings = [gap(team, one.round) for one, plan in zip(draws, plans, strict=True) if not plan.paused]
+    warnings += _before_evaluation(project, round)
+    warnings += identifier_warnings(project)
+    if any(not stratum["size"] for stratum in round.strata):
+        warnings.append("A stratum with no items leaves every estimate for the whole population undefined.")
+    return Review(draws, list(filter(None, warnings)), _notes(team, draws))
+
+
+def _before_evaluation(project: Project, round: Round) -> list[str]:
+    if round.purpose != Round.Purpose.TRAINING or any(other.sealed for other in project.rounds.all()):
+        return []
+    return [
+        "There is no sealed evaluation round yet. Draw it first: it can never use an item or group that training has."
+    ]
+
+
+def identifier_warnings(project: Project) -> list[str]:
+    found = item_set(project.pk)
+    if found and found.identifiers is None:
+        return ["The identifier check has not finished."]
+    kinds = dict.fromkeys(identifiers.NAMES[finding["kind"]].lower() for finding in unmasked(found))
+    return [f"Fields that experts see may hold identifiers that are not masked: {', '.join(kinds)}."] if kinds else []
+
+
+def _notes(team: Sequence[Member], draws: Sequence[Draw]) -> list[str]:
+    round, notes = draws[-1].round, []
+    if round.first_reads > 1 and round.settle in MAY_FALL_TO_A_MEETING and not always_free_to_rule(team, round):
+        notes.append("Where nobody is free to rule on a conflict, its readers settle it in a meeting.")
+    if round.held_back:
+        tie = "share a group or their content with an item across the seal"
+        notes.append(f"The draw does not represent {round.held_back:,} of the items, which {tie}.")
+    if round.sealed:
+        population = sum(stratum["population"] for stratum in round.strata)
+        sealed = population - draws[-1].untied
+        notes.append(
+            f"With their groups and duplicates, it seals {sealed:,} of the {population:,} items it draws from."
+        )
+    return notes
+
+
+def open_round(coordinator: Member, opening: Opening) -> Round:
+    require(coordinator, "coordinator")
+    project = coordinator.project
+    with exclusive(project) as steps:
+        reviewed = review(coordinator, opening)
+        if reviewed.warnings and not opening.despite_warnings:
+            raise Refusal("warnings", " ".join([*reviewed.warnings, "To open it all the same, send despite_warnings."]))
+        for one in reviewed.draws:
+            stage_draw(steps, one)
+        update_planner(Task, Seal)
+        with steps.step():
+            publish_first(project, actor_id=coordinator.user_id)
+            for one, plan in zip(reviewed.draws, opening.plans, strict=True):
+                show_round(one.round, paused=plan.paused, actor_id=coordinator.user_id)
+            refresh_soon(project.pk)
+    return reviewed.draws[-1].round
