@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks import figures, targets
 from benchmarks.parts import chromium
 from benchmarks.parts.decision import WARM_UP, decision
+from benchmarks.parts.importing import importing
 from benchmarks.parts.load import load
 from benchmarks.parts.paint import paint
 from benchmarks.parts.scale import scale
@@ -32,10 +33,11 @@ ADAPTERS: dict[str, type[Site]] = {
     "potato": Potato,
 }
 TITLES = {name: adapter.title for name, adapter in ADAPTERS.items()}
-PARTS = ["decision", "bytes", "paint", "load", "scale"]
+PARTS = ["decision", "bytes", "paint", "load", "scale", "import"]
 SIZE_HELP = {
     "items": "items in the study",
-    "large": "scale: items in the large study",
+    "imported": "import: items in the file",
+    "large": "scale and import: items in the large study",
     "ahead": "scale: the leading reader's lead, in reads",
     "decisions": "decision and scale: timed decisions",
     "seconds": "load: its duration",
@@ -51,12 +53,10 @@ def measure(adapter: type[Site], parts: set[str], sizes: Sizes) -> figures.Figur
                 site.start()
                 yield from paint(site, sizes)
         return
-    if parts - {"scale"}:
+    if parts - {"scale", "import"}:
         with adapter.fresh() as product:
             product.start()
-            texts, began = list(item_texts(sizes.items)), time.perf_counter()
-            product.import_items(texts)
-            yield "Import (s)", time.perf_counter() - began
+            product.import_items(item_texts(sizes.items))
             if "decision" in parts:
                 yield from decision(product, sizes)
             if "bytes" in parts:
@@ -67,6 +67,8 @@ def measure(adapter: type[Site], parts: set[str], sizes: Sizes) -> figures.Figur
                 yield from load(product, sizes)
     if "scale" in parts and issubclass(adapter, Doubleread):
         yield from scale(adapter, sizes)
+    if "import" in parts:
+        yield from importing(adapter, sizes)
 
 
 def options() -> tuple[list[str], set[str], Sizes, Path | None]:

@@ -68,6 +68,19 @@ def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
 
     yield Target("First item, bytes: Potato / ours", "at least", 10, "x", times_less("First item (bytes)", "potato"))
 
+    name = f"Import of {sizes.imported:,} items"
+    yield Target(f"{name}: Label Studio / ours", "at least", 3, "x", times_less("Import (s)", "label_studio"))
+    yield Target(f"{name}, MB", "at most", 250, "", operator.itemgetter("Import, peak memory (MB)"))
+    name = f"Import of {sizes.large:,} items"
+    yield Target(
+        f"{name} / of {sizes.imported:,}",
+        "at most",
+        12,
+        "x",
+        lambda ours: ours["Large import (s)"] / ours["Import (s)"],
+    )
+    yield Target(f"{name}, MB", "at most", 250, "", operator.itemgetter("Large import, peak memory (MB)"))
+
 
 def table(results: Results, titles: dict[str, str], sizes: Sizes) -> str:
     """A dash stands for a target whose figures were not all taken."""

@@ -18,6 +18,7 @@ class Sizes:
     """The defaults are the sizes that the targets are set for."""
 
     items: int = 10_000
+    imported: int = 100_000
     large: int = 1_000_000
     ahead: int = 50_000
     decisions: int = 200

@@ -6,11 +6,13 @@ from django.db import connection
 from django.utils import timezone
 from playwright.sync_api import sync_playwright
 
+from apps.accounts.actions import ensure_account
+from apps.accounts.models import User
 from apps.core import triggers
 from apps.studies.loading import load_study
 from tests.support.needs import CHROMIUM, need
 from tests.support.site import Site, empty_database
-from tests.support.studies import Team, write_study
+from tests.support.studies import TEAM, Person, Team, write_study
 
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # Playwright keeps an event loop in the test's thread
 
@@ -30,6 +32,19 @@ def real_db(transactional_db):
 @pytest.fixture
 def study(real_db, tmp_path):
     return lambda *arguments, **options: Team(load_study(write_study(tmp_path, *arguments, **options)))
+
+
+@pytest.fixture
+def empty(real_db):
+    """A project with its team and its draft guideline, and no items."""
+    ensure_account("cora@example.org", actor_id=None)
+    User.objects.update(is_admin=True)
+    cora = Person("cora")
+    start = {"name": "Study", "template": "clauses"}
+    assert cora.api.post("/api/v1/projects/", start, content_type="application/json").status_code == 201
+    for name, roles in TEAM.items():
+        cora.set_roles(name, *roles)
+    return Team(cora.member.project)
 
 
 @pytest.fixture

@@ -85,18 +85,19 @@ class Browser:
             visibility.log_sealed_look(self.member, self.sight.rounds)
         total = self.item_set.count if self.item_set else 0
         items = Item.objects.filter(project=self.member.project_id)
-        by_id = items.filter(external_id=filters.q, number__lte=total) if not self.member.reader else items.none()
-        if filters.model_dump(exclude_defaults=True).keys() == {"q"} and by_id:
-            return Found(self.described(by_id, filters), None, total)
+        named = list[int]()
+        if not self.member.reader and filters.model_dump(exclude_defaults=True, exclude={"after"}).keys() == {"q"}:
+            # The item with this very id comes at once, wherever it stands.
+            named = list(items.filter(external_id=filters.q, number__lte=total).values_list("number", flat=True))
         if filters.seal:
             free = unsealed(self.member.project_id)
             items = items.filter(free if filters.seal == "unsealed" else ~free)
-        numbers, looked, characters, after = list[int](), 0, 0, filters.after
+        numbers, looked, characters, after = [] if filters.after else list(named), 0, 0, filters.after
         for window, last, size in self._windows(items, filters, total):
             content = [CONTENT_AS_TEXT] if filters.q or filters.identifier else []
             rows = window.order_by("number").values_list("number", "external_id", *content)
             for after, external_id, *text in rows.iterator(200):
-                if not text or self._matches(filters, external_id, text[0]):
+                if after not in named and (not text or self._matches(filters, external_id, text[0])):
                     numbers.append(after)
                 characters += sum(map(len, text)) * (10 if filters.identifier else 1)
                 if len(numbers) == PAGE or characters > MOST_CHARACTERS:

@@ -139,3 +139,12 @@ def work_out(inputs: Inputs, pace: Pace) -> dict[str, Any]:
             ),
         },
     }
+
+
+def margin_of(items: int, strata: list[dict[str, Any]], inputs: Inputs) -> float | None:
+    """Roughly the precision that so many items of a draw support. None while a stratum has no item."""
+    if not items or not all(stratum["size"] for stratum in strata):
+        return None
+    effect = planning.weighting_effect((stratum["population"], stratum["size"]) for stratum in strata)
+    effect *= planning.design_effect(inputs.group_size, inputs.correlation)
+    return planning.half_width(items / effect, inputs.expected)

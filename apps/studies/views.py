@@ -10,10 +10,9 @@ from apps.projects.models import Member
 from apps.projects.queries import membership, memberships
 from apps.reads import visibility
 from apps.studies import advice, queries
-from apps.studies.planning import Inputs, Pace, saved_inputs
+from apps.studies.planning import Inputs, Pace, margin_of, saved_inputs
 from apps.studies.setup import checklist
 from apps.workflow.staffing import COUNT_UP_TO
-from doubleread.stats.planning import design_effect, half_width
 
 
 def project_page(
@@ -59,10 +58,10 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         plan = saved_inputs(member.project)
         context |= {"plan": plan, "stuck": advice.stuck(member, rounds)}
         context["next_best"] = advice.next_best(member, rounds, Pace(plan or Inputs(), sight))
+        strata = dict(member.project.rounds.filter(imported=False).values_list("slug", "strata"))
         for round in rounds:
-            if plan and round["sealed"] and round.get("resolved"):
-                worth = round["resolved"] / design_effect(plan.group_size, plan.correlation)
-                round["margin"] = half_width(worth, plan.expected)
+            if plan and round["sealed"] and round["slug"] in strata:
+                round["margin"] = margin_of(round.get("resolved", 0), strata[round["slug"]], plan)
     if request.headers.get("HX-Request"):
         return project_page(request, member, "figures", step="all", **context)
     context |= {"work": queries.own_work(member) if rounds else {}, "checkpoint": visibility.last_checkpoint(member)}

@@ -1,6 +1,7 @@
 """A round's life: opening, pausing, choosing its readers, extending, closing and unsealing."""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import uuid4
 
 from django.db.models import Count, Max, Min, Q, Sum
@@ -111,7 +112,7 @@ def finished_prefix(round: Round) -> int:
     return (unread.aggregate(first=Min("position"))["first"] or round.size + 1) - 1
 
 
-def strata_within(round: Round, keep: int) -> list[dict[str, object]]:
+def strata_within(round: Round, keep: int) -> list[dict[str, Any]]:
     sizes = dict(round.tasks.filter(position__lte=keep).values_list("stratum").annotate(Count("pk")))
     return [stratum | {"size": sizes.get(number, 0)} for number, stratum in enumerate(round.strata)]
 

@@ -1,6 +1,7 @@
 """Label Studio Community as pip users get it: `label-studio start` on SQLite."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,16 @@ class LabelStudio(Product):
         command += ["--username", "owner@example.com", "--password", PASSWORD, "--user-token", PASSWORD]
         self.serve(command, "/user/login/")
 
-    def import_items(self, texts: Iterable[str]) -> None:
-        tasks = [{"data": {"text": text}} for text in texts]
+    def prepare_import(self, texts: Iterable[str]) -> Callable[[], object]:
+        """What is returned sends the items."""
+        tasks = json.dumps([{"data": {"text": text}} for text in texts]).encode()
         body = {"title": "Benchmark", "label_config": LAYOUT, "maximum_annotations": OVERLAP}
         self.project = self.owner.call("POST", "/api/projects/", json=body).json()["id"]
-        self.owner.call("POST", f"/api/projects/{self.project}/import", json=tasks)
+        address, headers = f"/api/projects/{self.project}/import", {"Content-Type": "application/json"}
+        return lambda: self.owner.call("POST", address, data=tasks, headers=headers)
+
+    def import_items(self, texts: Iterable[str]) -> None:
+        self.prepare_import(texts)()
 
     def sign_in(self, name: str) -> Client:
         reader = Client(self.url, name)

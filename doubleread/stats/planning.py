@@ -1,6 +1,7 @@
 """How many items a study needs. docs/planning.md gives the methods."""
 
 from bisect import bisect_left
+from collections.abc import Iterable
 from decimal import Decimal
 from math import ceil, sqrt
 
@@ -25,6 +26,13 @@ def sample_size(target: float, expected: float = 0.5) -> int:
 def design_effect(group_size: float, correlation: float) -> float:
     """How many times more items it takes when those of one group tend to come out alike."""
     return 1 + (group_size - 1) * correlation
+
+
+def weighting_effect(strata: Iterable[tuple[int, int]]) -> float:
+    """Likewise for a draw with unequal weights, by Kish's formula, from each stratum's population and size."""
+    sampled = [(population, size) for population, size in strata if size]
+    total, drawn = (sum(column) for column in zip(*sampled, strict=True))
+    return float(drawn * sum(population**2 / size for population, size in sampled) / total**2)
 
 
 def whole(count: float) -> int:

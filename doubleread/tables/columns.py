@@ -7,6 +7,7 @@ from doubleread.tables.limits import MAX_COLUMNS, TOO_MANY_COLUMNS
 from doubleread.tables.spellings import fold
 
 _WORD_BREAKS = re.compile(r"[ _-]")
+INDEX = "(row)"  # pandas and R write their row labels in a first column that has no name
 _NAMES_SHOWN = 30
 _CHARACTERS_SHOWN = 60
 

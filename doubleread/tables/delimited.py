@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from doubleread.tables.columns import listed, name_columns
+from doubleread.tables.columns import INDEX, listed, name_columns
 from doubleread.tables.layout import find_layout
 from doubleread.tables.limits import CELL_TOO_LONG, MAX_CELL_CHARACTERS, MAX_COLUMNS
 from doubleread.tables.text import TextFile
@@ -18,9 +18,11 @@ class DelimitedRows:
     def __init__(self, file: TextFile, required: Sequence[str]) -> None:
         self._file = file
         self._layout = find_layout(file.lines(), required)
-        line, header = next(self._records(), (0, []))
+        line, header = next(records := self._records(), (0, []))
         if not header:
             raise file.source.error(None, "the file is empty")
+        if not header[0].strip() and next(records, (0, [""]))[1][0].strip().isdecimal():
+            header[0] = INDEX
         self._width = len(header)
         named = (index for index, cell in enumerate(header) if cell.strip())
         self._named = list(islice(named, MAX_COLUMNS + 1))  # One too many is enough to be refused.

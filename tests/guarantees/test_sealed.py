@@ -1,10 +1,13 @@
 import random
+from collections import Counter
 
 import pytest
 
 from apps.audit.models import Event
 from apps.items.models import Item
-from apps.tasks.models import Task
+from apps.items.queries import items
+from apps.tasks.models import Round, Task
+from apps.tasks.seal import unsealed_items
 from tests.support.routes import every_path, visit
 from tests.support.studies import run_jobs
 
@@ -90,3 +93,78 @@ def test_when_evaluation_first_would_leave_nothing_the_files_order_is_used_and_t
     team = study(items, rounds=[PILOT | {"size": 1}, EVALUATION | {"size": 100}], columns={"group": "contract"})
     assert team.cora.get("rounds/").json()[1]["held_back"] == 49
     assert "The seal kept 49 items out of this draw" in team.cora.page("rounds/").text
+
+
+def test_items_imported_later_are_sealed_by_their_group_or_their_content(study):
+    team = study([{"item_id": "1", "clause": "text", "contract": "k"}], columns={"group": "contract"})
+    later = {"group": ("other", " K"), "duplicate": ("text ", ""), "free": ("new", "j")}
+    team.cora.import_items([{"item_id": name, "clause": text, "contract": k} for name, (text, k) in later.items()])
+    assert [item.external_id for item in unsealed_items(team.project.pk)] == ["free"]
+    assert team.cora.open_round("train", purpose="training")["size"] == 1
+
+
+def test_unsealing_needs_a_reason_is_logged_and_retires_the_set_for_good(study):
+    items = [{"item_id": n, "clause": f"text {n}", "contract": n // 2} for n in range(4)]
+    team = study(items, round={"size": 1, "reads": 1}, columns={"group": "contract"})
+    team.ana.read_all()
+    assert team.cora.post("rounds/eval/unseal/", reason=" ").status_code == 400
+    assert team.lyn.post("rounds/eval/unseal/", reason="more data").status_code == 403
+    assert team.lyn.export("training") == []
+    assert team.cora.post("rounds/eval/unseal/", reason="It leaked").status_code == 204
+    assert Event.objects.get(action="round.unsealed").actor_id == team.cora.user.pk
+    assert team.cora.get("rounds/").json()[0]["unsealed_because"] == "It leaked"
+    assert len(team.lyn.export("training")) == 1
+    assert team.cora.post("rounds/eval/extend/", more=1).status_code == 409
+    second = team.cora.open_round("second")
+    assert (second["size"], second["held_back"]) == (2, 1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_order_of_imports_and_draws_puts_a_group_or_a_duplicate_on_both_sides(empty, seed):
+    chance, cora, rows, done = random.Random(seed), empty.cora, {}, Counter()
+
+    def row(number):
+        return tied_items(chance)[0] | {"item_id": str(number)}
+
+    def a_round():
+        return chance.choice([one["slug"] for one in cora.get("rounds/").json()] or ["none"])
+
+    def bring_items():
+        return cora.import_items([row(len(rows) + n) for n in range(12)], columns=columns)["state"] == "done"
+
+    def change_items():
+        texts = [{**rows[number], "clause": row(0)["clause"]} for number in chance.sample(sorted(rows), 2)]
+        return (
+            cora.import_items([*texts, row(chance.choice(sorted(rows)))][chance.randrange(3) :][:2])["state"] == "done"
+        )
+
+    def draw():
+        purpose = chance.choice(["evaluation", "training", "calibration"])
+        plan = {"purpose": purpose, "size": chance.randint(1, 4), "pilot": chance.choice([0, 0, 2]), "seed": seed}
+        return cora.post("rounds/", slug=f"r{done.total()}", despite_warnings=True, **plan).status_code == 201
+
+    def bring_reads():
+        upload = cora.upload([{"id": chance.choice(sorted(rows)), "x": "none"}], kind="reads")
+        round = {"slug": f"r{done.total()}", "purpose": chance.choice(["evaluation", "training"])}
+        return cora.run_import(upload, columns={"item": "id", "readers": ["x"]}, round=round)["state"] == "done"
+
+    def change_round():
+        verb, body = chance.choice(
+            [("extend", {"more": 2}), ("extend", {"more": 1}), ("close", {"keep": 1}), ("discard", {})]
+        )
+        return cora.post(f"rounds/{a_round()}/{verb}/", **body).status_code == 204
+
+    def ties(contents):
+        groups = {content["contract"].strip().lower() for content in contents} - {""}
+        return groups | {tuple(content["clause"].split()) for content in contents}
+
+    columns = {"reader": ["clause"], "group": "contract"}
+    for act in [bring_items, *chance.choices([bring_items, change_items, draw, draw, bring_reads, change_round], k=30)]:
+        done[act.__name__, act()] += 1
+        rows = dict(items(empty.project.pk).values_list("external_id", "content"))
+        held = list(Task.objects.filter(round__in=Round.objects.all()).values_list("round__purpose", "item__content"))
+        sealed = ties([content for purpose, content in held if purpose == "evaluation"])
+        assert not sealed & ties([content for purpose, content in held if purpose != "evaluation"])
+        assert not sealed & ties([item.content for item in unsealed_items(empty.project.pk)])
+    assert sealed
+    assert done["draw", True] > 1

@@ -30,7 +30,7 @@ def every_path(team, assignment):
         "flag_id": [0, *team.project.flags.values_list("pk", flat=True)],
         "number": [1, 2],
         "import_id": [0, *Import.objects.values_list("pk", flat=True)],
-        "round_slug": [team.project.rounds.first().slug],
+        "round_slug": [getattr(team.project.rounds.first(), "slug", "none")],
         "verb": ["resume", "extend", "readers", "unseal"],  # with no body, these change nothing
         "name": ["study.toml", "items.jsonl"],
         "secret": ["unknown"],

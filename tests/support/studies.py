@@ -1,9 +1,11 @@
 """Small studies, and people who work on them through the API."""
 
 import csv
+import io
 import json
 
 import tomli_w
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from apps.accounts.actions import issue_token
@@ -23,12 +25,16 @@ def clauses(count):
     ]
 
 
+def as_csv(rows):
+    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
 def write_study(folder, items=4, team=TEAM, round=None, rounds=None, questions=(QUESTION,), columns=None, **top):
     rows = clauses(items) if isinstance(items, int) else items
-    with (folder / "items.csv").open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+    (folder / "items.csv").write_bytes(as_csv(rows).encode())
     shown = {"reader": ["clause"], "adjudicator": ["outcome"] if "outcome" in rows[0] else []}
     study = {
         "slug": "study",
@@ -115,6 +121,36 @@ class Person:
         response = self.get(f"export/{table}.jsonl?history={history}")
         assert response.status_code == 200, response.content
         return [json.loads(line) for line in text_of(response).splitlines()]
+
+    def upload(self, content, name="items.csv", kind="items"):
+        """`content` is rows, or a file's bytes."""
+        file = SimpleUploadedFile(name, content if isinstance(content, bytes) else as_csv(content).encode())
+        response = self.api.post(f"/api/v1/projects/{self.slug}/imports/", {"file": file, "kind": kind})
+        assert response.status_code == 201, response.content
+        return response.json()
+
+    def run_import(self, upload, **options):
+        """The import as its job leaves it, or the refusal to start it."""
+        response = self.post(f"imports/{upload['id']}/", **options)
+        if response.status_code != 202:
+            return {"state": "refused", "error": response.json()["detail"]}
+        run_jobs()
+        return self.get(f"imports/{upload['id']}/").json()
+
+    def import_items(self, content, name="items.csv", **options):
+        return self.run_import(self.upload(content, name), **options)
+
+    def open_round(self, slug, **plan):
+        response = self.post("rounds/", slug=slug, despite_warnings=True, **plan)
+        assert response.status_code == 201, response.content
+        return response.json()
+
+    def items(self, query=""):
+        found, address = [], f"/api/v1/projects/{self.slug}/items/?{query}"
+        while address:
+            page = self.api.get(address).json()
+            found, address = found + page["results"], page["next"]
+        return found
 
     def set_roles(self, name, *roles):
         response = self.post("members/", email=f"{name}@example.org", roles=roles)

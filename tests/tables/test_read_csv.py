@@ -158,7 +158,7 @@ def test_another_code_page_must_be_named(read):
         ("id,kind\n1,label\n2,b\n", {"required": ["label"]}, 1, "missing column 'label'"),
         ("id,text\n1,a\n", {"required": ["id", "ID"]}, 1, "under two names"),
         ("id,Text,text \n1,a,b\n", {}, 1, "'text' is repeated"),
-        (",text\n0,a\n1,b\n", {}, 2, "column 1 holds '0' but has no name"),
+        (",text\nx,a\ny,b\n", {}, 2, "column 1 holds 'x' but has no name"),
         ("id,\n1,a\n2,b\n", {}, 2, "column 2 holds 'a' but has no name"),
         ("id,text\n1,a\n2\n", {}, 3, "has 1 cell but the header has 2"),
         ("id,text\nx,a,b\ny,c,d\nz,e,f\n", {}, 2, "has 3 cells but the header has 2"),

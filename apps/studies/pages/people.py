@@ -1,6 +1,6 @@
 """The team: its page and its API."""
 
-from email.utils import getaddresses
+import re
 from typing import Any
 from urllib.parse import quote
 
@@ -27,6 +27,7 @@ from apps.workflow.staffing import gaps
 from apps.workflow.team import Membership, as_membership, set_member
 
 MOST_AT_ONCE = 500
+SEPARATORS = ",; \t\r\n"
 LOOPBACK = (
     "This address opens only on this computer. For a colleague to reach the site, start it with "
     "`doubleread serve --host NAME`, where NAME is this computer's name or address on a network that you trust. "
@@ -51,12 +52,17 @@ def _page(request: HttpRequest, member: Member, **context: Any) -> HttpResponse:
 
 def _added(form: QueryDict) -> list[Membership]:
     """Addresses as a mail program or a spreadsheet gives them."""
-    lines = (line.strip(" ,") for line in form.get("addresses", "").replace(";", "\n").replace("\t", " ").splitlines())
-    found = [(line, name, email) for line in lines if line for name, email in getaddresses([line])]
-    if not 0 < len(found) <= MOST_AT_ONCE:
+    *parts, rest = re.split(r"<?([^\s,;<>]+@[^\s,;<>]+)>?", form.get("addresses", ""))
+    names, emails = [name.lstrip(SEPARATORS).rstrip(" \t") for name in parts[::2]], parts[1::2]
+    for stray in (*(name for name in names if name.endswith(tuple(SEPARATORS))), rest):
+        if stray.strip(SEPARATORS):
+            raise Invalid("invalid", f"{stray.strip(SEPARATORS)[:80]!r} is not an e-mail address.")
+    if not 0 < len(emails) <= MOST_AT_ONCE:
         raise Invalid("invalid", f"Give from 1 to {MOST_AT_ONCE} e-mail addresses.")
-    roles = form.getlist("roles")
-    return [parse(Membership, {"email": email or line, "name": name, "roles": roles}) for line, name, email in found]
+    return [
+        parse(Membership, {"email": email, "name": name.strip('"'), "roles": form.getlist("roles")})
+        for name, email in zip(names, emails, strict=True)
+    ]
 
 
 def _edited(form: QueryDict) -> Membership:

@@ -35,7 +35,7 @@ def _share(label: str, **options: Any) -> Percent:
 
 
 class InputsForm(forms.Form):
-    margin = _margin("Precision wanted (± points)", help_text="±10 takes 97 items, ±5 385, ±3 1,068 and ±2 2,401.")
+    margin = _margin("Precision wanted (± points)", help_text="Halving it takes four times the items.")
     expected = Percent(
         label="Accuracy that you expect (%)", min_value=0.1, max_value=99.9, help_text="50 is the safe guess."
     )

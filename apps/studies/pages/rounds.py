@@ -24,11 +24,11 @@ from apps.projects.actions import lock_project
 from apps.projects.models import Member
 from apps.projects.queries import members, membership
 from apps.studies import queries
+from apps.studies.planning import Inputs, margin_of, saved_inputs
 from apps.studies.views import project_page
 from apps.tasks import rounds
 from apps.tasks.models import Round, Task
 from apps.workflow.opening import Opening, open_round, review
-from doubleread.stats.planning import half_width
 
 PROTOCOL = [
     "reads",
@@ -96,13 +96,14 @@ def _if_closed(member: Member, round: Round, keep: int | None) -> dict[str, Any]
     keep = min(keep or prefix or 1, round.size)
     tasks = round.tasks.exclude(aside=Task.Aside.EXCLUDED)
     unread = tasks.filter(state=Task.State.READING, fully_read_at=None, position__lte=keep)
+    strata = rounds.strata_within(round, keep)
     found = {
         "finished_prefix": prefix,
         "keep": keep,
         "to_read": unread.count(),
         "read_but_left_out": queries.fully_read(round.tasks.all()).filter(position__gt=keep).count(),
-        "margin": half_width(keep),
-        "strata": rounds.strata_within(round, keep),
+        "margin": margin_of(keep, strata, saved_inputs(member.project) or Inputs()),
+        "strata": strata,
     }
     if sight := queries.sight_if_any(member):
         found["conflicts"] = (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from openpyxl.utils.cell import get_column_letter
 
-from doubleread.tables.columns import listed, matches, name_columns
+from doubleread.tables.columns import INDEX, listed, matches, name_columns
 from doubleread.tables.header import SAMPLE_ROWS, Shape, possible_headers
 from doubleread.tables.limits import MAX_COLUMNS
 from doubleread.tables.source import Source
@@ -104,4 +104,6 @@ def _find_header(workbook: Workbook, sheet: str, required: Sequence[str]) -> _He
     if not rows:
         return None
     _, index = max(possible_headers(shapes, required))
+    if 0 not in rows[index] and index + 1 < len(rows) and rows[index + 1].get(0, "").isdecimal():
+        rows[index] = {0: INDEX, **rows[index]}
     return _Header(shapes[index].number, rows[index], has_rows=index + 1 < len(rows))
