@@ -1,25 +1,34 @@
 """Writing and reading many rows, without the cost of a model instance for each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db import connection
 from django.db.models import Max, Min, Model, QuerySet
+from django.db.models.expressions import RawSQL
+from pydantic_core import to_json
 
 STEP = 4000  # rows in one transaction: about as long as a few decisions take
 
 
-def copy_rows(model: type[Model], fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def copy_rows(model: type[Model], fields: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Insert rows of plain values: numbers, text, booleans, and JSON as text."""
     columns = {field.name: field.column for field in model._meta.concrete_fields}
     target = '"{}" ("{}")'.format(model._meta.db_table, '", "'.join(str(columns[name]) for name in fields))
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join('%s' for _ in fields)})", rows)  # type: ignore[arg-type]
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join('%s' for _ in fields)})", rows)
         else:
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
+
+
+def texts(values: list[str]) -> RawSQL:
+    """For `__in`, as one parameter: the ORM takes longer over thousands than the database does."""
+    if connection.vendor == "sqlite":
+        return RawSQL("SELECT value FROM json_each(%s)", [to_json(values).decode()])
+    return RawSQL("SELECT unnest(%s::text[])", [values])
 
 
 def delete_rows(rows: QuerySet[Any]) -> None:

@@ -7,8 +7,6 @@ import threading
 import time
 from importlib import import_module
 
-import django
-
 
 def exit_with_parent() -> None:
     """A parent that is killed cannot stop its children, so each watches for that."""
@@ -24,7 +22,7 @@ def exit_with_parent() -> None:
 def _run(module: str, function: str) -> None:
     exit_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
-    django.setup()
+    import_module("django").setup()
     getattr(import_module(module), function)()
 
 

@@ -1,16 +1,12 @@
+import json
+import os
 import socket
-from collections.abc import Callable
-from typing import Any
+import sys
 
 from django.conf import settings
-from django.urls import get_resolver
-from django.utils.module_loading import import_string
-from granian import Granian
-from granian.constants import Interfaces
-from granian.log import LogLevels
 
+from apps.core import supervisor
 from apps.core.errors import Refusal
-from apps.core.processes import exit_with_parent
 
 
 def claim_address(host: str, port: int) -> tuple[str, int]:
@@ -23,24 +19,19 @@ def claim_address(host: str, port: int) -> tuple[str, int]:
         raise Refusal("address", f"Cannot listen on {host}:{port}: {error}. Choose another with --port.") from None
 
 
-def _application() -> Callable[..., Any]:
-    exit_with_parent()
-    application: Callable[..., Any] = import_string("config.wsgi.application")
-    get_resolver().reverse_dict  # noqa: B018 (imports every page now, so that the first reader does not wait)
-    return application
-
-
-def serve(address: str, port: int) -> None:
-    """Serve the site until the process is told to stop."""
-    Granian(
-        "doubleread",
-        address=address,
-        port=port,
-        interface=Interfaces.WSGI,
-        workers=settings.WEB_PROCESSES,
-        blocking_threads=settings.WEB_THREADS,
-        websockets=False,
-        log_level=LogLevels.error,
-        respawn_failed_workers=True,
-        workers_kill_timeout=5,
-    ).serve(target_loader=_application, wrap_loader=False)
+def serve(address: str, port: int, *, open_link: str | None) -> None:
+    """Hand this process over to the supervisor."""
+    server = {
+        "address": address,
+        "port": port,
+        "workers": settings.WEB_PROCESSES,
+        "blocking_threads": settings.WEB_THREADS,
+    }
+    loops = ["dispatch", *["work"] * bool(settings.REDIS_URL)]
+    os.environ[supervisor.ORDERS] = json.dumps({"server": server, "loops": loops, "open": open_link})
+    if os.name != "posix":  # elsewhere a process cannot be replaced
+        supervisor.main()
+        return
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(settings.BASE_DIR), os.environ.get("PYTHONPATH")]))
+    # The old arguments are only for the list of processes.
+    os.execv(sys.executable, [sys.executable, "-P", "-c", f"import {supervisor.__name__} as s; s.main()", *sys.argv])

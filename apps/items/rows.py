@@ -1,6 +1,7 @@
 """From the rows of an items file to what is stored."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
@@ -14,7 +15,8 @@ from apps.items.fields import as_text
 from apps.items.models import MAX_ID_LENGTH
 from doubleread.tables import Table
 
-INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+INVISIBLE = re.compile("[\x85\u00ad\u1680\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
+SPACES = string.whitespace.encode()
 
 
 class Row(NamedTuple):
@@ -48,8 +50,8 @@ def item_rows(table: Table, columns: Columns, known: Sequence[str] = ()) -> Iter
         except ValueError as error:
             raise table.error(line, str(error)) from None
         # Case and spacing are ignored: tying two items by mistake costs little, and missing a tie breaks the seal.
-        group = _as_seen(content[group_column]).casefold() if group_column else ""
-        fingerprint = _digest(b"content", "\0".join(seen))
+        group = _as_seen(content[group_column], any_case=True) if group_column else b""
+        fingerprint = _digest(b"content", b"\0".join(seen))
         yield Row(line, external_id, _digest(b"group", group) if group else None, fingerprint, content)
 
 
@@ -59,13 +61,13 @@ def _id_for(content: dict[str, Any]) -> str:
     return f"item-{blake2b(to_json(said), digest_size=8).hexdigest()}"
 
 
-def _as_seen(value: Any) -> str:
-    """What looks the same is the same."""
+def _as_seen(value: Any, *, any_case: bool = False) -> bytes:
+    """What looks the same is the same, however it is spaced."""
     text = as_text(value)
     if not text.isascii():
         text = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
-    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
+    return (text.casefold() if any_case else text).encode().translate(None, SPACES)
 
 
-def _digest(kind: bytes, text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(), digest_size=8, person=kind).digest(), signed=True)
+def _digest(kind: bytes, text: bytes) -> int:
+    return int.from_bytes(blake2b(text, digest_size=8, person=kind).digest(), signed=True)

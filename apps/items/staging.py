@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from apps.core.bulk import STEP, copy_rows
+from apps.core.bulk import STEP, copy_rows, texts
 from apps.items.columns import Columns
 from apps.items.fields import as_text
 from apps.items.models import Item, Revision
@@ -16,7 +16,7 @@ from apps.projects.claims import Steps
 from doubleread.tables import Table
 
 MAX_ITEMS = 5_000_000
-STEP_BYTES = 4_000_000
+STEP_BYTES = 2_000_000
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Staging:
     def _sort(self, batch: list[tuple[Row, str]]) -> tuple[list[tuple[Row, str]], list[tuple[Any, ...]]]:
         """The new rows, and the revisions. The database remembers earlier batches, so memory stays flat."""
         project_id = self._steps.project.pk
-        there = Item.objects.filter(project=project_id, external_id__in=[row.external_id for row, _ in batch])
+        there = Item.objects.filter(project=project_id, external_id__in=texts([row.external_id for row, _ in batch]))
         found = there.values_list("external_id", "pk", "number", "content", "revision__content")
         stored = {item[0]: item for item in found}
         new, revised, met = [], [], dict[str, dict[str, Any]]()

@@ -19,6 +19,7 @@ from doubleread.tables.columns import listed, matches
 
 # Batches form within this many places of the draw's order, so that an early close still finds a finished prefix.
 BATCH_WINDOW = 100
+TILE = 64_000
 
 
 @dataclass
@@ -31,8 +32,8 @@ class Draw:
 
     @property
     def taken(self) -> Taken:
-        ties = self.chosen.ties
-        return Taken(self.chosen.ids, ties[ties != 0], self.round.sealed)
+        groups = self.chosen.groups
+        return Taken(self.chosen.ids, np.append(groups[groups != 0], self.chosen.fingerprints), self.round.sealed)
 
     def task_batches(self) -> Iterator[list[list[int]]]:
         """In the items' order, which exports follow."""
@@ -41,7 +42,9 @@ class Draw:
         if self.round.batch:
             turns, batches = sampling.in_batches(np.unique(self.chosen.batches, return_inverse=True)[1], BATCH_WINDOW)
         reads = self.round.reads + sampling.spread(self.second_reads, size)
-        order, first = np.argsort(self.chosen.ids), self.after + 1
+        ids, first = self.chosen.ids, self.after + 1
+        # A large round goes in tiles, so that a step touches a small part of the index by item, and of the one by turn.
+        order = np.lexsort((ids, turns // TILE, np.argsort(np.argsort(ids)) // TILE))
         for start in range(0, size, STEP):
             at = order[start : start + STEP]
             places = [at + first, turns[at] + first, batches[at] + first]

@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet, Value
 from numpy.typing import NDArray
 from pydantic_core import from_json
 
+from apps.core.db import batches
 from apps.core.errors import Invalid
 from apps.items.fields import as_text
 from apps.items.models import Item
@@ -34,18 +35,29 @@ class Taken(NamedTuple):
 @dataclass
 class Pool:
     ids: Numbers
-    ties: Digests  # each item's group, or 0, and its fingerprint
+    groups: Digests  # 0 for none
+    fingerprints: Digests
     lots: NDArray[np.uint64]
     strata: Numbers
     batches: Numbers
     names: list[str]  # of the strata
 
     def tied_to(self, digests: Digests) -> NDArray[np.bool_]:
-        return np.isin(self.ties[:, 0], digests) | np.isin(self.ties[:, 1], digests)
+        return np.isin(self.groups, digests) | np.isin(self.fingerprints, digests)
 
     def pick(self, chosen: Numbers | NDArray[np.bool_]) -> "Pool":
-        columns = (self.ids, self.ties, self.lots, self.strata, self.batches)
+        columns = (self.ids, self.groups, self.fingerprints, self.lots, self.strata, self.batches)
         return Pool(*(column[chosen] for column in columns), self.names)  # type: ignore[arg-type,call-arg]
+
+
+class _Numbered(dict[str, int]):
+    """Numbers the values of a field, counting spellings of one value as one."""
+
+    def __init__(self) -> None:
+        self._spellings, self.distinct = Spellings(), dict[str, int]()
+
+    def __missing__(self, value: str) -> int:
+        return self.setdefault(value, self.distinct.setdefault(self._spellings.of(value), len(self.distinct)))
 
 
 def free_items(project_id: int, *, sealing: bool) -> QuerySet[Item]:
@@ -68,23 +80,31 @@ def pool(
     """`frame` leaves out the items that were imported after so many."""
     free = free_items(project_id, sealing=sealing)
     free = free.filter(number__lte=frame) if frame else free
-    content = CONTENT_AS_TEXT if stratify or batch else Value("")
-    numbers, lots, spellings, names = array("q"), bytearray(), Spellings(), dict[str, int]()
-    for pk, external_id, group, fingerprint, text in free.values_list(
-        "pk", "external_id", "group", "fingerprint", content
-    ).iterator(500):
-        fields = from_json(text) if text else {}
-        stratum = names.setdefault(spellings.of(as_text(fields.get(stratify))), len(names)) if stratify else 0
-        if stratum == MAX_STRATA:
+    content = CONTENT_AS_TEXT if stratify or batch else Value("0")
+    rows = free.values_list("pk", "external_id", "group", "fingerprint", content).iterator(500)
+    columns, lots, names = [array("q") for _ in range(5)], bytearray(), _Numbered()
+    for some in batches(rows, 500):
+        ids, external_ids, groups, fingerprints, texts = zip(*some, strict=True)
+        fields = from_json(f"[{','.join(texts)}]")
+        strata = [names[as_text(one.get(stratify))] for one in fields] if stratify else [names[""]] * len(ids)
+        if len(names.distinct) > MAX_STRATA:
             raise Invalid("draw", f"{stratify} has more than {MAX_STRATA:,} values, too many to stratify by")
-        together = hash(fold(as_text(fields.get(batch)))) if batch else 0
-        numbers.extend((pk, group or 0, fingerprint, stratum, together))
-        own = sampling.lots(seed, external_id)
-        lots += sampling.lots(seed, str(group))[:8] + own[8:] if by_group and group else own
+        together = [hash(fold(as_text(one.get(batch)))) for one in fields] if batch else [0] * len(ids)
+        for column, values in zip(
+            columns, (ids, [one or 0 for one in groups], fingerprints, strata, together), strict=True
+        ):
+            column.extend(values)
+        own = [sampling.lots(seed, external_id) for external_id in external_ids]
+        if by_group:
+            own = [
+                sampling.lots(seed, str(group))[:8] + lot[8:] if group else lot
+                for group, lot in zip(groups, own, strict=True)
+            ]
+        lots += b"".join(own)
 
-    table = np.frombuffer(numbers, np.int64).reshape(-1, 5)
+    pks, groups_of, prints, strata_of, batch_of = (np.frombuffer(column, np.int64) for column in columns)
     pairs = np.frombuffer(lots, ">u8").reshape(-1, 2)
-    found = Pool(table[:, 0], table[:, 1:3], pairs, table[:, 3], table[:, 4], list(names) or [""])
+    found = Pool(pks, groups_of, prints, pairs, strata_of, batch_of, list(names.distinct))
     across = [other.digests for other in besides if other.sealed != sealing] + [np.empty(0, np.int64)]
     barred = found.tied_to(np.concatenate([*across, used_digests(project_id)] if sealing else across))
     for other in besides:

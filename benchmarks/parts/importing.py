@@ -54,12 +54,12 @@ def meanwhile(sample: Callable[[], float], pause: float) -> Iterator[list[float]
 
 
 def megabytes(product: Product) -> float:
-    """Of all the server's processes together. Pages that they share count once."""
+    """Resident, summed over the server's processes, so that the pages which they share count several times."""
     assert product.process
     total = 0
     for process in (product.process, *product.process.children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_full_info().pss
+            total += process.memory_info().rss
     return total / 1e6
 
 

@@ -139,7 +139,7 @@ def test_no_order_of_imports_and_draws_puts_a_group_or_a_duplicate_on_both_sides
         )
 
     def draw():
-        purpose = chance.choice(["evaluation", "training", "calibration"])
+        purpose = chance.choice(["evaluation", "evaluation", "training", "calibration"])
         plan = {"purpose": purpose, "size": chance.randint(1, 4), "pilot": chance.choice([0, 0, 2]), "seed": seed}
         return cora.post("rounds/", slug=f"r{done.total()}", despite_warnings=True, **plan).status_code == 201
 

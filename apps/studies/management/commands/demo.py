@@ -1,10 +1,4 @@
-import socket
-import threading
-import time
-import webbrowser
-from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
@@ -23,7 +17,7 @@ class Command(serve.Command):
         parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
         parser.set_defaults(host="127.0.0.1")
 
-    def welcome(self, url: str, options: dict[str, Any]) -> None:
+    def welcome(self, url: str, options: dict[str, Any]) -> str | None:
         if not settings.DEMO:
             raise CommandError("Run it as `doubleread demo`, which keeps it apart from real studies.")
         team = list(members(demo_project()).order_by("pk"))
@@ -31,13 +25,4 @@ class Command(serve.Command):
         for member in team:
             self.stdout.write(f"  {', '.join(member.roles):12} {member.user.email:24} {url}{issue_link(member.user)}")
         self.stdout.write(f"\nCtrl+C stops it. To start afresh, delete {settings.DATA_DIR}")
-        if not options["no_browser"]:
-            threading.Thread(target=_open_when_ready, args=[url + issue_link(team[0].user)], daemon=True).start()
-
-
-def _open_when_ready(link: str) -> None:
-    for _ in range(300):
-        with suppress(OSError), socket.create_connection(("127.0.0.1", urlsplit(link).port or 80)):
-            webbrowser.open(link)
-            return
-        time.sleep(0.1)
+        return None if options["no_browser"] else url + issue_link(team[0].user)

@@ -10,7 +10,6 @@ from apps.accounts.actions import issue_link
 from apps.accounts.queries import has_admin
 from apps.core import server
 from apps.core.commands import DatabaseCommand
-from apps.core.processes import Supervised
 
 
 class Command(DatabaseCommand):
@@ -26,17 +25,14 @@ class Command(DatabaseCommand):
         os.environ["DOUBLEREAD_HOSTS"] = ",".join([*settings.ALLOWED_HOSTS, name])  # for the web process
         if not ip_address(address).is_loopback:
             self.tell("Serving beyond this machine, unencrypted. List the names that people use in DOUBLEREAD_HOSTS.")
-        self.welcome(f"http://{name}:{port}", options)
+        link = self.welcome(f"http://{name}:{port}", options)
         self.stdout.flush()
         connection.close()
-        children = [Supervised("apps.jobs.runner", loop) for loop in ["dispatch", *["work"] * bool(settings.REDIS_URL)]]
-        try:
-            server.serve(address, port)
-        finally:
-            for child in children:
-                child.stop()
+        server.serve(address, port, open_link=link)
 
-    def welcome(self, url: str, options: dict[str, Any]) -> None:
+    def welcome(self, url: str, options: dict[str, Any]) -> str | None:
+        """Returns the link to open in a browser, if any."""
         self.stdout.write(f"Doubleread is at {url}/ with its data in {settings.DATA_DIR}")
         if not has_admin():
             self.stdout.write(f"Create the first administrator, once, at {url}{issue_link(None)}")
+        return None

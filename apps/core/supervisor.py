@@ -1,0 +1,58 @@
+"""The process that keeps the web server and the job runner alive. It loads no Django, which would treble its memory."""
+
+import json
+import os
+import socket
+import threading
+import time
+import webbrowser
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from apps.core.processes import Supervised, exit_with_parent
+
+ORDERS = "DOUBLEREAD_SUPERVISOR"
+
+
+def _application() -> Callable[..., Any]:
+    exit_with_parent()
+    application: Callable[..., Any] = import_module("config.wsgi").application
+    # This imports every page now, so that the first reader does not wait.
+    import_module("django.urls").get_resolver().reverse_dict  # noqa: B018
+    return application
+
+
+def _open_when_ready(link: str, address: str, port: int) -> None:
+    for _ in range(300):
+        with suppress(OSError), socket.create_connection((address, port)):
+            webbrowser.open(link)
+            return
+        time.sleep(0.1)
+
+
+def main() -> None:
+    """Serve the site until the process is told to stop."""
+    orders = json.loads(os.environ.pop(ORDERS))
+    if orders["open"]:
+        where = [orders["open"], orders["server"]["address"], orders["server"]["port"]]
+        threading.Thread(target=_open_when_ready, args=where, daemon=True).start()
+    children = [Supervised("apps.jobs.runner", loop) for loop in orders["loops"]]
+    try:
+        Granian(
+            "doubleread",
+            **orders["server"],
+            interface=Interfaces.WSGI,
+            websockets=False,
+            log_level=LogLevels.error,
+            respawn_failed_workers=True,
+            workers_kill_timeout=5,
+        ).serve(target_loader=_application, wrap_loader=False)
+    finally:
+        for child in children:
+            child.stop()
