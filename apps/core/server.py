@@ -29,6 +29,7 @@ def serve(address: str, port: int, *, open_link: str | None) -> None:
     }
     loops = ["dispatch", *["work"] * bool(settings.REDIS_URL)]
     os.environ[supervisor.ORDERS] = json.dumps({"server": server, "loops": loops, "open": open_link})
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # glibc would keep a heap for each thread
     if os.name != "posix":  # elsewhere a process cannot be replaced
         supervisor.main()
         return

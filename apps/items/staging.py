@@ -16,7 +16,7 @@ from apps.projects.claims import Steps
 from doubleread.tables import Table
 
 MAX_ITEMS = 5_000_000
-STEP_BYTES = 2_000_000
+STEP_BYTES = 1_200_000
 
 
 @dataclass
@@ -43,24 +43,29 @@ class Staging:
         self._staged = Staged(columns)
 
     def run(self, on_step: Callable[[], None] = lambda: None) -> Staged:
-        staged, project_id = self._staged, self._steps.project.pk
+        staged = self._staged
         for batch in self._batches():
-            first = self._count + staged.added + 1
-            new, revised = self._sort(batch)
-            if first + len(new) - 1 > MAX_ITEMS:
-                raise self._table.error(batch[-1][0].line, f"a project holds at most {MAX_ITEMS:,} items")
-            rows = [
-                (project_id, number, row.external_id, row.group, row.fingerprint, text)
-                for number, (row, text) in enumerate(new, first)
-            ]
-            staged.added, staged.changed = staged.added + len(new), staged.changed + len(revised)
-            with self._steps.step():
-                copy_rows(Item, ["project", "number", "external_id", "group", "fingerprint", "content"], rows)
-                copy_rows(Revision, ["project", "item", "line", "group", "fingerprint", "content"], revised)
-                on_step()
+            self._write(batch, on_step)
+            batch.clear()  # before the next is read
         known = {self._table.column(name) for name in (*self._known, *staged.columns.leave_out)}
         staged.names = [*self._known, *(name for name in self._table.columns if name not in known)]
         return staged
+
+    def _write(self, batch: list[tuple[Row, str]], on_step: Callable[[], None]) -> None:
+        staged, project_id = self._staged, self._steps.project.pk
+        first = self._count + staged.added + 1
+        new, revised = self._sort(batch)
+        if first + len(new) - 1 > MAX_ITEMS:
+            raise self._table.error(batch[-1][0].line, f"a project holds at most {MAX_ITEMS:,} items")
+        rows = [
+            (project_id, number, row.external_id, row.group, row.fingerprint, text)
+            for number, (row, text) in enumerate(new, first)
+        ]
+        staged.added, staged.changed = staged.added + len(new), staged.changed + len(revised)
+        with self._steps.step():
+            copy_rows(Item, ["project", "number", "external_id", "group", "fingerprint", "content"], rows)
+            copy_rows(Revision, ["project", "item", "line", "group", "fingerprint", "content"], revised)
+            on_step()
 
     def _rows(self) -> Iterator[Row]:
         return item_rows(self._table, self._staged.columns, self._known)

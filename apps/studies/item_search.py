@@ -29,7 +29,7 @@ from doubleread import identifiers
 
 PAGE = 50
 # One request looks at no more than this, and says where the next should go on. So none is slow, whatever the project.
-MOST_ITEMS, MOST_CHARACTERS = 40_000, 30_000_000
+MOST_ITEMS, MOST_CHARACTERS = 24_000, 20_000_000
 NO_ROUND = "-"
 STATES = {
     "reading": ("Being read", Q(state=Task.State.READING, fully_read_at=None)),

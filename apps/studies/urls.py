@@ -47,6 +47,7 @@ project_calls = [
     path("identifiers/", identifiers.identifiers_call),
     path("imports/", imports.imports_call),
     path("imports/<int:import_id>/", imports.import_call),
+    path("imports/<int:import_id>/switch/", imports.switch_call),
     path("guideline/", guideline.guideline_call),
     path("draft/", guideline.draft_call),
     path("members/", people.team_call),

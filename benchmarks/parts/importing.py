@@ -67,6 +67,7 @@ def measured(name: str, product: Product, action: Callable[[], object]) -> Figur
     with meanwhile(lambda: megabytes(product), 0.1) as memory:
         taken = seconds(action)
     yield f"{name} (s)", taken
+    yield f"{name}, memory before (MB)", memory[0]
     yield f"{name}, peak memory (MB)", max(memory)
 
 

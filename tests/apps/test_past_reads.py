@@ -129,12 +129,12 @@ def test_an_export_of_every_question_type_imports_again(study):
 @pytest.mark.parametrize("name", ["export.json", "export.csv", "export_min.json"])
 def test_a_label_studio_export_brings_its_items_and_then_its_reads(empty, name):
     need("data")
-    cora, page = empty.cora, "/projects/study/imports/"
+    cora = empty.cora
     cora.post("draft/", questions=[{"labels": ["mutual", "one-way", "absent", "unclear"]}])
     upload = cora.upload((SHARED_DATA / "label_studio" / name).read_bytes(), name, kind="reads")
     assert cora.run_import(upload, **upload["suggested"])["result"]["added"] == 3
     assert [set(item["fields"]) for item in cora.items()] == [{"id", "text", "ref", "stratum"}] * 3
-    reads = cora.get(cora.browser.post(f"{page}{upload['id']}/", {"switch": ""}).url.split("study/")[1]).json()
+    reads = cora.post(f"imports/{upload['id']}/switch/").json()
     people = {"2": "ana@example.org", "3": "ben@example.org"}
     assert cora.run_import(reads, people=people, **reads["suggested"])["result"]["reads"] == 6
     assert labels(cora) == {"C-0": ("mutual", "unanimous"), "C-1": (None, "open"), "C-2": ("absent", "unanimous")}

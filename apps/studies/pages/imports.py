@@ -97,6 +97,13 @@ def imports_call(request: Request, slug: str) -> Response:
     return Response(_with_preview(request, upload), status=201)
 
 
+@extend_schema(request=None, responses={201: dict, 409: Error})
+@api_view(["POST"])
+def switch_call(request: Request, slug: str, import_id: int) -> Response:
+    """The same file as the other kind of import, since it holds both items and reads."""
+    return Response(_with_preview(request, actions.switch(_own(request, slug, import_id))), status=201)
+
+
 @extend_schema(methods=["GET"], parameters=query_parameters(Source), responses=dict)
 @extend_schema(
     methods=["POST"],
