@@ -1,6 +1,7 @@
 from uuid import uuid4
 
 from django.core.files.uploadedfile import UploadedFile
+from django.db.models import Q
 
 from apps.audit.actions import record
 from apps.core.db import locked, write
@@ -51,7 +52,7 @@ def start(upload: Import, options: ItemOptions | ReadOptions) -> None:
     if isinstance(options, ReadOptions):
         named = options.columns.named
     elif before := item_set(upload.owner.project_id):
-        if options.columns and options.columns.named != before.columns.named:
+        if options.columns and options.columns.uses != before.columns.uses:
             raise Invalid("invalid", "columns: the project's first import has settled them. Leave this out.")
         named, options.columns = before.columns.named, None
     elif options.columns:
@@ -82,10 +83,12 @@ def switch(upload: Import) -> Import:
 
 
 def cancel(upload: Import) -> None:
-    """A job that is under way stops at its next step, and leaves nothing."""
+    """A job that is under way stops at its next step, and leaves nothing. Reads, once written, could not be deleted."""
+    writing_reads = Q(kind=Import.Kind.READS, state=Import.State.RUNNING, progress__gt=0)
     with write():
-        if not Import.objects.filter(pk=upload.pk, result__isnull=True).delete()[0]:
-            raise Refusal("done", "This file has been imported.")
+        if not locked(Import.objects.filter(~writing_reads, pk=upload.pk, result__isnull=True)):
+            raise Refusal("too_late", "This import has gone too far to be cancelled.")
+        Import.objects.filter(pk=upload.pk).delete()
         record("items.import_cancelled", upload.owner.user_id, upload.owner.project_id, upload=upload.pk)
     delete_file(upload)
 

@@ -50,6 +50,9 @@ def preview(upload: Import, source: Source) -> Preview:
     found = Preview()
     try:
         found.sheets = sheet_names(_path(upload), upload.name)
+        if not source.sheet and len(found.sheets) > 1:  # the first may be only a cover
+            tried = (preview(upload, Source(sheet=sheet)) for sheet in found.sheets[:5])
+            return next((one for one in tried if one.rows), None) or preview(upload, Source(sheet=found.sheets[0]))
         found.sheet = source.sheet or next(iter(found.sheets), None)
         settled = item_set(upload.owner.project_id) if upload.kind == Import.Kind.ITEMS else None
         required = settled.columns.named if settled else []

@@ -11,11 +11,12 @@ from apps.imports import label_studio
 from apps.imports.files import Preview
 from apps.imports.models import Import
 from apps.imports.past_reads import parts_of
+from apps.items.columns import Columns
 from apps.items.fields import as_text
 from apps.items.queries import item_set
 from doubleread.tables.columns import loose, matches
 
-ID = re.compile(r"id$|^(ref|reference|key|no|number|doi|accession|item)$")
+ID = re.compile(r"id$|^(ref|reference|key|no|number|doi|accession|item|case)$")
 GROUP = re.compile(r"^(group|patient|subject|contract|agreement|participant|mrn|doc|document)(id|no|number|ref)?$")
 READER = ["reader", "annotator", "rater", "reviewer", "coder", "worker", "expert", "user"]
 RATIONALE = ["rationale", "reason", "comment", "note", "notes"]
@@ -33,7 +34,21 @@ def columns_for(upload: Import, preview: Preview) -> dict[str, Any]:
     found, questions = item_set(upload.owner.project_id), latest_wording(upload.owner.project_id).questions
     if upload.kind == Import.Kind.READS:
         return _read_columns(preview, questions, found.columns.id if found else "")
-    return found.columns.model_dump() if found else _item_columns(preview, questions, holds_both=upload.holds_both)
+    if found:
+        return found.columns.model_dump()
+    # A file that is corrected and uploaded again keeps what was chosen for it.
+    for options in (
+        upload.owner.imports.filter(kind=upload.kind, state=Import.State.FAILED)
+        .order_by("-pk")
+        .values_list("options", flat=True)[:1]
+    ):
+        if (
+            options
+            and options["columns"]
+            and all(matches(name, preview.columns) for name in Columns(**options["columns"]).named)
+        ):
+            return dict(options["columns"])
+    return _item_columns(preview, questions, holds_both=upload.holds_both)
 
 
 def _item_columns(preview: Preview, questions: Sequence[Question], *, holds_both: bool) -> dict[str, Any]:
@@ -46,7 +61,7 @@ def _item_columns(preview: Preview, questions: Sequence[Question], *, holds_both
     # Label Studio's own id means nothing outside it, and a repeated id is better refused than passed over.
     ids.sort(key=lambda column: (len(set(_texts(preview, column))) < items, preview.label_studio and column == task))
     group = next((column for column in columns if GROUP.match(loose(column))), None)
-    others = [column for column in columns if column not in ids[:1]] or columns
+    others = [column for column in columns if column not in (*ids[:1], group)] or ids[:1] or columns
     longest = sorted(others, key=lambda column: sum(map(len, _texts(preview, column))))[-1:]
     return {"id": next(iter(ids), ""), "group": group, "reader": longest, "adjudicator": [], "leave_out": left_out}
 

@@ -72,7 +72,7 @@ def _items(upload: Import, steps: Steps) -> None:
     options, project = parse(ItemOptions, upload.options), steps.project
     before = item_set(project.pk)
     columns = before.columns if before else options.columns
-    if columns is None or (options.columns and options.columns.fields != columns.fields):
+    if columns is None or (options.columns and options.columns.uses != columns.uses):
         raise Refusal("columns", "The project's items have changed since this import was started. Start it again.")
     table = open_table(upload, options, columns.named)
     staging = Staging(steps, table, columns, only_new=options.only_new, repeats=upload.holds_both)
@@ -96,6 +96,7 @@ def _reads(upload: Import, steps: Steps) -> None:
         guideline = publish_first(project, actor_id=actor_id)
         if guideline.questions_json != wording.questions_json:
             raise Refusal("edited_meanwhile", "The guideline was edited during the import. Start it again.")
+        _report(upload, progress=1 / past.round.size)  # from here on it cannot be cancelled
     stage_round(steps, past.round)
     past.stage(steps, guideline, lambda share: _report(upload, progress=share), actor_id)
     stage_seal(steps, past.round, past.digests)

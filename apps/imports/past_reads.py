@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from apps.core.errors import Invalid
 from apps.guidelines.questions import Question, clean_answers
-from apps.guidelines.questions.labels import Labelled
+from apps.guidelines.questions.labels import CANNOT_ASSESS, Labelled
 from apps.guidelines.questions.number import number_in
 from apps.imports.options import ReadColumns
 from apps.items.fields import as_text
@@ -119,23 +119,28 @@ class PastReads:
         if not (item and reader) or len(reader) > 200:
             raise self.table.error(read.line, f"the {'reader is empty or too long' if item else 'item is empty'}")
         earlier = self.by_item[item].get(reader)
-        if earlier and self._columns.question and not dict(earlier.cells).keys() & dict(read.cells):
-            read = earlier._replace(cells=earlier.cells + read.cells)
-        elif earlier:
-            if self._columns.repeats == "refuse":
-                cause = f"{reader!r} read {item!r} on {self.table.place(earlier.line)} too; say which read counts"
-                raise self.table.error(read.line, cause)
-            self.skipped["that repeat a read"] += 1
-            # By their times if both have one: Label Studio writes the newest first.
-            first, last = (
-                (read, earlier) if read.time and earlier.time and read.time < earlier.time else (earlier, read)
-            )
-            read = first if self._columns.repeats == "first" else last
+        if earlier:
+            read = self._both(item, reader, earlier, read)
         else:
             self.readers[reader] += 1
             if len(self.readers) > MAX_READERS:
                 raise self.table.error(read.line, f"a file may name at most {MAX_READERS:,} readers")
         self.by_item[item][reader] = read._replace(cells=self._cells.setdefault(read.cells, read.cells))
+
+    def _both(self, item: str, reader: str, earlier: PastRead, read: PastRead) -> PastRead:
+        """Another row of the same reader and item: a repeat or, where a row is one answer, maybe the next answer."""
+        by_answer = not self._columns.answers and self._columns.question
+        if not by_answer or read.cells[0][0] in dict(earlier.cells):
+            if self._columns.repeats == "refuse":
+                cause = f"{reader!r} read {item!r} on {self.table.place(earlier.line)} too; say which read counts"
+                raise self.table.error(read.line, cause)
+            self.skipped["that repeat a read"] += 1
+        # By their times if both have one: Label Studio writes the newest first.
+        first, last = (read, earlier) if read.time and earlier.time and read.time < earlier.time else (earlier, read)
+        other, counted = (first, last) if self._columns.repeats == "last" else (last, first)
+        return (
+            counted._replace(cells=tuple((dict(other.cells) | dict(counted.cells)).items())) if by_answer else counted
+        )
 
     def unknown_labels(self) -> dict[str, list[str]]:
         """For each question, what the file says and the guideline does not."""
@@ -144,7 +149,7 @@ class PastReads:
         for key, parts in dict.fromkeys(cell for cells in self._cells for cell in cells if cell[0] in labelled):
             written = labelled[key].from_cell(parts, str)
             for label in written if isinstance(written, list) else [written]:
-                if not labelled[key].key_for(label):
+                if not labelled[key].key_for(label) and fold(label) != CANNOT_ASSESS:
                     found[key].append(spellings.of(label))
         return {key: list(dict.fromkeys(labels)) for key, labels in found.items()}
 
@@ -178,18 +183,21 @@ class PastReads:
 
 
 def _label(question: Any, meanings: Mapping[str, str | None], written: str) -> str:
-    key = meanings.get(fold(written), question.key_for(written) or "")
+    key = meanings.get(fold(written), question.key_for(written) or (None if fold(written) == CANNOT_ASSESS else ""))
     if key is None:
         raise CannotAssess
     if not key:
-        raise ValueError(f"the label {listed([written])} is none of {listed(list(question.names))}; say what it means")
+        raise ValueError(
+            f"the label {listed([written])} is none of {listed(list(question.names.values()))}; say what it means"
+        )
     return key
 
 
 def _seconds(cell: str) -> float | None:
-    if cell and not (isfinite(seconds := number_in(cell)) and seconds >= 0):
-        raise ValueError(f"{cell!r} is not a number of seconds")
-    return round(seconds, 3) if cell else None
+    with suppress(ValueError):
+        if isfinite(seconds := number_in(cell or "0")) and seconds >= 0:
+            return round(seconds, 3) if cell else None
+    raise ValueError(f"the seconds, {listed([cell])}, are no plain number; correct them, or leave that column out")
 
 
 def _time(cell: str) -> datetime | None:

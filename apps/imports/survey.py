@@ -8,6 +8,7 @@ from apps.imports.models import Import
 from apps.imports.options import ReadOptions
 from apps.imports.past_reads import PastReads
 from apps.imports.past_round import missing_items, suggested_people
+from apps.workflow.opening import before_evaluation
 
 MOST_LABELS = 100
 
@@ -24,5 +25,6 @@ def survey(upload: Import, options: ReadOptions) -> dict[str, Any]:
         "unknown_labels": {key: labels[:MOST_LABELS] for key, labels in found.unknown_labels().items()},
         "missing_items": len(missing),
         "first_missing_item": next(iter(missing), None),
+        "warnings": before_evaluation(project, options.round.purpose),
         "skipped": dict(found.skipped),
     }

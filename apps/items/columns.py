@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field as Rule
 from pydantic import model_validator
@@ -61,6 +61,11 @@ class Columns(Shape):
     def named(self) -> list[str]:
         offsets = [self.passage.start, self.passage.end] if self.passage else []
         return list(dict.fromkeys(filter(None, [*self.reader, *self.adjudicator, self.id, self.group, *offsets])))
+
+    @property
+    def uses(self) -> dict[str, Any]:
+        """What the first import settles."""
+        return self.model_dump(exclude={"mask"})
 
     @cached_property
     def fields(self) -> list[Field]:

@@ -4,19 +4,18 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from datetime import timedelta
 from importlib import import_module
 from os import getpid
 
 from celery import current_app, shared_task
 from django.conf import settings
-from django.db import DatabaseError, close_old_connections, connection
+from django.db import close_old_connections, connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from apps.core.heartbeat import renewing
 from apps.jobs.models import Job
 
 LEASE = timedelta(seconds=15)
@@ -50,7 +49,7 @@ def run_job(job_id: int) -> None:
         row.update(state=Job.State.FAILED)
         return
     try:
-        with _renewing(row):
+        with renewing(LEASE, lambda: row.update(due_at=timezone.now() + LEASE)):
             import_string(job.function)(job.subject)
     except Exception as error:
         logger.exception("Job %s (%s) failed", job.pk, job.function)
@@ -58,26 +57,6 @@ def run_job(job_id: int) -> None:
     else:
         row.update(state=Job.State.DONE, error="")
         Job.objects.filter(state=Job.State.DONE, due_at__lt=timezone.now() - KEEP_DONE).delete()
-
-
-@contextmanager
-def _renewing(row: QuerySet[Job]) -> Iterator[None]:
-    """Keep the job's lease for as long as this process lives."""
-    finished = threading.Event()
-
-    def renew() -> None:
-        while not finished.wait(LEASE.total_seconds() / 3):
-            with suppress(DatabaseError):
-                row.update(due_at=timezone.now() + LEASE)
-            connection.close()
-
-    thread = threading.Thread(target=renew, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        thread.join()
 
 
 def start_due() -> None:

@@ -39,13 +39,16 @@ class Steps:
             claims.create(project=project, holder=holder, token=token, until=timezone.now() + LEASE)
         self._claim = claims.filter(token=token)
 
+    def renew(self) -> bool:
+        return self._claim.update(until=timezone.now() + LEASE) > 0
+
     @contextmanager
     def step(self) -> Iterator[None]:
         """One transaction, refused if the claim has passed to someone else."""
         time.sleep(max(0.0, self._rest_until - time.monotonic()))
         began = time.monotonic()
         with write():
-            if not self._claim.update(until=timezone.now() + LEASE):
+            if not self.renew():
                 raise Busy
             yield
         if connection.vendor == "sqlite":

@@ -73,7 +73,7 @@ def next_best(member: Member, rounds: Progress, pace: Pace) -> Advice | None:
             return _advice(
                 member, f"Only round {round['slug']} has work left, and it is paused.", "See the round", "rounds"
             )
-    detail = "Extend the evaluation round for a narrower interval, or read items for training."
+    detail = "The unsealed items can be read for training."
     return _advice(member, "Every item in a round has been read.", "Open another round", "new-round", detail)
 
 

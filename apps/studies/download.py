@@ -60,12 +60,13 @@ def study_file(coordinator: Member) -> str:
 def _plan(round: Round, team: list[Member]) -> dict[str, Any]:
     same = {name: value for name in Plan.model_fields if (value := getattr(round, name, None))}
     plan = same | {
+        "purpose": Round.Purpose.TRAINING if round.unsealed_at else round.purpose,  # it never evaluates again
         "paused": round.state == Round.State.PAUSED,
         "readers": [member.user.email for member in team if member.reader and member.pk in round.readers],
     }
     if round.stratify and (round.allocation == "typed" or round.size < round.drawn):
         plan["allocation"] = {stratum["name"]: stratum["size"] for stratum in round.strata}
-    return Plan.model_validate(plan).model_dump(mode="json", exclude_defaults=True) | {"purpose": round.purpose}
+    return Plan.model_validate(plan).model_dump(mode="json", exclude_defaults=True) | {"purpose": str(plan["purpose"])}
 
 
 def items_file(coordinator: Member) -> Iterator[str]:

@@ -19,8 +19,8 @@ def history(member: Member, item: Item, *, sealed: bool) -> dict[str, Any]:
     events, withheld = [], None
     for task in tasks:
         round = task.round = rounds[task.round_id]
-        where = f"place {task.position:,} of {round.drawn:,} in the draw"
-        what = f"Imported in round {round.slug}" if round.imported else f"Drawn for round {round.slug}, {where}"
+        where = "" if member.reader else f", place {task.position:,} of {round.drawn:,}"  # it would show an audit
+        what = f"Imported in round {round.slug}" if round.imported else f"Drawn for round {round.slug}{where}"
         events.append({"at": round.opened_at, "kind": "drawn", "what": what})
     if not sealed and any(task.round.sealed for task in tasks):
         return {"events": events, "withheld": "sealed"}

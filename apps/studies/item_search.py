@@ -32,14 +32,13 @@ PAGE = 50
 MOST_ITEMS, MOST_CHARACTERS = 24_000, 20_000_000
 NO_ROUND = "-"
 STATES = {
-    "reading": ("Being read", Q(state=Task.State.READING, fully_read_at=None)),
+    "reading": ("Waiting for reads", Q(state=Task.State.READING, fully_read_at=None)),
     "read": ("Fully read", Q(fully_read_at__isnull=False)),
     "conflict": ("Conflict", Q(state=Task.State.CONFLICT)),
     "resolved": ("Resolved", Q(state=Task.State.RESOLVED)),
     "flagged": ("Flagged", Q(aside=Task.Aside.FLAGGED)),
     "excluded": ("Excluded", Q(aside=Task.Aside.EXCLUDED)),
 }
-BLIND_STATES = ["reading", "read"]
 
 
 class Filters(Shape):
@@ -81,6 +80,8 @@ class Browser:
     def find(self, filters: Filters) -> Found:
         if filters.field and filters.field not in self.names:
             raise Invalid("invalid", f"field: there is no field {filters.field!r}.")
+        if filters.round == NO_ROUND and (filters.state or filters.label):
+            return Found([], None, self.item_set.count if self.item_set else 0)
         if filters.sealed_labels and self.sight:
             visibility.log_sealed_look(self.member, self.sight.rounds)
         total = self.item_set.count if self.item_set else 0
@@ -92,23 +93,26 @@ class Browser:
         if filters.seal:
             free = unsealed(self.member.project_id)
             items = items.filter(free if filters.seal == "unsealed" else ~free)
-        numbers, looked, characters, after = [] if filters.after else list(named), 0, 0, filters.after
+        matching, after = self._scan(items, filters, total)
+        numbers = set(matching) - set(named) if filters.after else {*matching, *named}
+        return Found(self.described(items.filter(number__in=numbers), filters), after if after < total else None, total)
+
+    def _scan(self, items: QuerySet[Item], filters: Filters, total: int) -> tuple[list[int], int]:
+        """The numbers of the items that match, and the last number that was looked at."""
+        numbers, looked, characters = list[int](), 0, 0
+        content = [CONTENT_AS_TEXT] if filters.q or filters.identifier else []
         for window, last, size in self._windows(items, filters, total):
-            content = [CONTENT_AS_TEXT] if filters.q or filters.identifier else []
-            rows = window.order_by("number").values_list("number", "external_id", *content)
-            for after, external_id, *text in rows.iterator(200):
-                if after not in named and (not text or self._matches(filters, external_id, text[0])):
-                    numbers.append(after)
+            for number, external_id, *text in (
+                window.order_by("number").values_list("number", "external_id", *content).iterator(200)
+            ):
+                if not text or self._matches(filters, external_id, text[0]):
+                    numbers.append(number)
                 characters += sum(map(len, text)) * (10 if filters.identifier else 1)
                 if len(numbers) == PAGE or characters > MOST_CHARACTERS:
-                    break
-            else:
-                after, looked = last, looked + size
-            if len(numbers) == PAGE or characters > MOST_CHARACTERS or looked >= MOST_ITEMS:
-                break
-        else:
-            after = total
-        return Found(self.described(items.filter(number__in=numbers), filters), after if after < total else None, total)
+                    return numbers, number
+            if (looked := looked + size) >= MOST_ITEMS:
+                return numbers, last
+        return numbers, total
 
     def _windows(
         self, items: QuerySet[Item], filters: Filters, total: int
@@ -130,7 +134,7 @@ class Browser:
 
     def _tasks(self, filters: Filters) -> QuerySet[Task]:
         rounds, which = list(self.rounds.values()), STATES[filters.state][1] if filters.state else Q()
-        if filters.label or (filters.state and filters.state not in BLIND_STATES):
+        if filters.label or filters.state:
             if self.sight is None:
                 raise Blind
             rounds, which = self.sight.rounds, which & self.sight.covers
@@ -181,8 +185,9 @@ class Browser:
     def _standing(self, task: Any, filters: Filters) -> dict[str, Any]:
         if task is None:
             return {"round": None, "state": None, "label": None}
-        round, state = self.rounds[task.round_id], "read" if task.fully_read_at else "reading"
-        if self.sight and self.sight.shows(task):
+        round, state = self.rounds[task.round_id], None
+        if self.sight and self.sight.shows(task):  # even that it is fully read would give away a tie-break
+            state = "read" if task.fully_read_at else "reading"
             state = task.aside or (task.state if task.state in ("conflict", "resolved") else state)
         shown = state == "resolved" and round in self._labelled(filters)
         return {"round": round.slug, "state": state, "label": task.label if shown else None}

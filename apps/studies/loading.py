@@ -20,7 +20,7 @@ from apps.metrics.jobs import refresh_soon
 from apps.projects.actions import About, SlugTaken, begin_project, create_project
 from apps.projects.models import Project
 from apps.studies.planning import store_inputs
-from apps.studies.setup import require_admin
+from apps.studies.setup import free_slug, require_admin
 from apps.studies.study_file import MAX_BYTES, Study, read_study
 from apps.tasks.draws import Draw, draw
 from apps.tasks.models import Round, Seal, Task
@@ -43,7 +43,7 @@ def load_study(path: Path, *, simulated: bool = False) -> Project:
     return _create(read_study(path, str(path)), str(path), beside, actor_id=None, simulated=simulated)
 
 
-def load_uploaded_study(user: User, uploads: Sequence[UploadedFile]) -> Project:
+def load_uploaded_study(user: User, uploads: Sequence[UploadedFile], *, any_slug: bool = False) -> Project:
     """Likewise from a study file sent with the files that it names. The sender becomes a coordinator."""
     require_admin(user)
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
@@ -63,6 +63,8 @@ def load_uploaded_study(user: User, uploads: Sequence[UploadedFile]) -> Project:
 
         try:
             study = read_study(paths[studies[0]], studies[0])
+            if any_slug and Project.objects.filter(slug=study.slug).exists():
+                study.slug = free_slug(study.slug)
             own = next((member for member in study.members if member.email == user.email), None)
             study.members.append(Membership(email=user.email, roles=["coordinator", *(own.roles if own else [])]))
             return _create(study, studies[0], sent, actor_id=user.pk)

@@ -44,13 +44,13 @@ def start_project(user: User, start: Start) -> Project:
     """Its creator becomes its coordinator."""
     require_admin(user)
     project = begin_project(About(**start.model_dump(include=set(About.model_fields))), Sessions())
-    create_project(project, start.slug or _free_slug(start.name), actor_id=user.pk)
+    create_project(project, start.slug or free_slug(start.name), actor_id=user.pk)
     set_roles(project, user, ["coordinator"], actor_id=user.pk)
     begin_draft(project, Edit.model_validate(templates()[start.template]["guideline"]))
     return project
 
 
-def _free_slug(name: str) -> str:
+def free_slug(name: str) -> str:
     stem = slugify(name)[:50].strip("-_") or "study"
     slugs = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
     return next(slug for slug in slugs if not Project.objects.filter(slug=slug).exists())

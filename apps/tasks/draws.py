@@ -115,7 +115,7 @@ def _sizes(plan: Plan, size: int, names: list[str], populations: list[int]) -> l
     return [typed[fold(name)] for name in names]
 
 
-def _check_size(size: int, free: int, taken: int = 0, held_back: int = 0) -> None:
+def _check_size(size: int, free: int, taken: int, held_back: int) -> None:
     if not free or size > free:
         cause = f"the size is {size:,}, but only {free:,} items are free" if free else "no item is free"
         if taken:
@@ -141,16 +141,26 @@ def draw_more(round: Round, more: int) -> Draw:
     known = {fold(stratum["name"]): number for number, stratum in enumerate(round.strata) if weights[number]}
     free.strata = np.array([known.get(fold(name), -1) for name in free.names], np.int64)[free.strata]
     free = free.pick(free.strata >= 0)
-    _check_size(more, len(free.ids))
-    within_reach = np.bincount(free.strata, minlength=len(sizes)) + sizes
-    totals = sampling.allocate(round.size + more, within_reach.tolist(), weights, least=sizes)
+    within_reach = (np.bincount(free.strata, minlength=len(sizes)) + sizes).tolist()
+    populations = [
+        reach if weight else one["population"]
+        for reach, weight, one in zip(within_reach, weights, round.strata, strict=True)
+    ]
+    lost = sum(max(0, one["population"] - now) for one, now in zip(round.strata, populations, strict=True))
+    if lost and round.sealed:
+        cause = f"{lost:,} of the items that it was drawn from have since gone to other rounds or across the seal"
+        raise Invalid("draw", f"{cause}, so more would not be a fair sample of them; open a new round")
+    if more > len(free.ids):
+        raise Invalid("draw", f"at most {len(free.ids):,} items can be added")
+    totals = sampling.allocate(round.size + more, within_reach, weights, least=sizes)
     chosen = free.pick(sampling.draw(free.lots, free.strata, np.subtract(totals, sizes).tolist()))
     # The same share as before, so that every task has had the same chance of a second read.
     second, after = -(-more * round.extra_reads // round.size), round.size
     round.strata = [
-        stratum | {"size": total, "population": max(total, stratum["population"])}
-        for stratum, total in zip(round.strata, totals, strict=True)
+        stratum | {"size": total, "population": population}
+        for stratum, total, population in zip(round.strata, totals, populations, strict=True)
     ]
+    round.held_back += lost
     round.size = round.drawn = round.size + more
     round.extra_reads += second
     return Draw(round, chosen, second, after)

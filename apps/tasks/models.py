@@ -11,6 +11,7 @@ from django.utils import timezone
 from apps.guidelines.models import GuidelineVersion
 from apps.items.models import Item
 from apps.projects.models import Member, Project
+from doubleread.stats import planning
 
 
 @cache
@@ -105,6 +106,11 @@ class Round(models.Model):
     def most_reads(self) -> int:
         """Of one task, a third read included."""
         return self.first_reads + (self.settle == Round.Settle.THIRD_READ)
+
+    @property
+    def audit_power(self) -> float | None:
+        """The chance that its audit finds an error at its rate. An early close lowers it."""
+        return self.audit and planning.audit_power(self.size, self.audit, self.extra_reads, self.audit_catch)
 
     def is_read_by(self, member: Member) -> bool:
         return member.reader and (not self.readers or member.pk in self.readers)

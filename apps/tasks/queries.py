@@ -51,6 +51,11 @@ def rounds_for(member: Member, queue: Queue) -> list[Round]:
     return [round for round in running.defer("strata") if queue != Queue.READ or round.is_read_by(member)]
 
 
+def unread(round: Round) -> QuerySet[Task]:
+    """Its tasks that still lack a read that the protocol asks for."""
+    return round.tasks.filter(state=Task.State.READING, fully_read_at=None).exclude(aside=Task.Aside.EXCLUDED)
+
+
 def has_read(member: Member) -> Exists:
     """Of a task: this person has read its item, in any round, whether or not the read counted."""
     same_item = Task.objects.filter(item=OuterRef(OuterRef("item")))

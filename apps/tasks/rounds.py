@@ -14,14 +14,14 @@ from apps.projects.actions import lock_project
 from apps.projects.models import LOADING, Member, Project
 from apps.projects.queries import require
 from apps.tasks.draws import draw_more
-from apps.tasks.models import LEASED, Assignment, Cursor, Round, Task
+from apps.tasks.models import LEASED, Assignment, Cursor, Round, Seal
 from apps.tasks.plans import MAX_ROUNDS
-from apps.tasks.queries import KINDS_IN, Queue
+from apps.tasks.queries import KINDS_IN, Queue, unread
 from apps.tasks.seal import not_yet_sealed, seal
 from apps.tasks.slots import take_back
 from apps.tasks.staging import exclusive
 
-MAX_EXTENSION = 100_000
+MAX_EXTENSION = 50_000
 
 
 def check_slugs(project: Project, slugs: Sequence[str]) -> None:
@@ -102,19 +102,22 @@ def extend_round(coordinator: Member, round: Round, more: int) -> None:
             for batch in draw.task_batches():
                 draw.write_tasks(batch)
             seal(round, digests)
-            round.save(update_fields=["strata", "size", "drawn", "extra_reads"])
+            round.save(update_fields=["strata", "size", "drawn", "extra_reads", "held_back"])
             record("round.extended", coordinator.user_id, round.project_id, round=round.pk, tasks=more)
 
 
 def finished_prefix(round: Round) -> int:
     """How far along the draw's order every task is fully read."""
-    unread = round.tasks.filter(state=Task.State.READING, fully_read_at=None).exclude(aside=Task.Aside.EXCLUDED)
-    return (unread.aggregate(first=Min("position"))["first"] or round.size + 1) - 1
+    return (unread(round).aggregate(first=Min("position"))["first"] or round.size + 1) - 1
 
 
-def strata_within(round: Round, keep: int) -> list[dict[str, Any]]:
-    sizes = dict(round.tasks.filter(position__lte=keep).values_list("stratum").annotate(Count("pk")))
-    return [stratum | {"size": sizes.get(number, 0)} for number, stratum in enumerate(round.strata)]
+def cut_at(round: Round, keep: int) -> dict[str, Any]:
+    """The fields of the round that kept so many."""
+    kept = round.tasks.filter(position__lte=keep)
+    sizes = dict(kept.values_list("stratum").annotate(Count("pk")))
+    strata = [stratum | {"size": sizes.get(number, 0)} for number, stratum in enumerate(round.strata)]
+    extra = kept.aggregate(reads=Sum("first_reads"))["reads"] - keep * round.reads
+    return {"size": keep, "strata": strata, "extra_reads": extra}
 
 
 def close_round(coordinator: Member, round: Round, keep: int | None) -> None:
@@ -127,8 +130,7 @@ def close_round(coordinator: Member, round: Round, keep: int | None) -> None:
         keep = finished_prefix(round) if keep is None else keep
         if not 0 < keep <= round.size:
             raise Invalid("invalid", f"keep: give the number of items to finish, from 1 to {round.size:,}.")
-        extra = round.tasks.filter(position__lte=keep).aggregate(reads=Sum("first_reads"))["reads"] - keep * round.reads
-        changes = {"size": keep, "strata": strata_within(round, keep), "extra_reads": extra}
+        changes = cut_at(round, keep)
         with steps.step():
             lock_project(round.project_id)
             Round.objects.filter(pk=round.pk).update(state=Round.State.CLOSING, **changes)
@@ -151,11 +153,29 @@ def discard_round(coordinator: Member, round: Round) -> None:
         record("round.discarded", coordinator.user_id, round.project_id, round=round.pk)
 
 
-def unseal_round(coordinator: Member, round: Round, reason: str) -> None:
-    """Release an evaluation round to the training side. Its items and their groups never evaluate again."""
+def unseal_round(coordinator: Member, round: Round, reason: str, *, with_others: bool) -> None:
+    """Release an evaluation round to the training side. Its items and their groups never evaluate again.
+
+    So any other evaluation round that holds one of its groups or duplicates has to go with it.
+    """
     require(coordinator, "coordinator")
-    with exclusive(round.project) as steps, steps.step():
-        sealed = Round.objects.filter(pk=round.pk, purpose=Round.Purpose.EVALUATION, unsealed_at=None)
-        if not sealed.update(unsealed_at=timezone.now(), unsealed_because=reason):
+    with exclusive(round.project) as steps:
+        sealed = {one.pk: one for one in round.project.rounds.all() if one.sealed}
+        if round.pk not in sealed:
             raise Refusal("not_sealed", f"Round {round.slug} is not sealed.")
-        record("round.unsealed", coordinator.user_id, round.project_id, round=round.pk)
+        going, seals = {round.pk}, Seal.objects.filter(project=round.project_id)
+        while tied := set(
+            seals.filter(digest__in=seals.filter(round__in=going).values("digest"), round__in=sealed.keys() - going)
+            .values_list("round", flat=True)
+            .distinct()
+        ):
+            going |= tied
+        if len(going) > 1 and not with_others:
+            others = ", ".join(sealed[pk].slug for pk in sorted(going - {round.pk}))
+            raise Refusal(
+                "shared", f"It shares groups or duplicates with {others}, which would have to be unsealed too."
+            )
+        with steps.step():
+            Round.objects.filter(pk__in=going).update(unsealed_at=timezone.now(), unsealed_because=reason)
+            for pk in sorted(going):
+                record("round.unsealed", coordinator.user_id, round.project_id, round=pk)

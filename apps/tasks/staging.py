@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from apps.core.bulk import STEP, delete_rows, spans
 from apps.core.db import locked, write
+from apps.core.heartbeat import renewing
 from apps.items.actions import tidy_items
 from apps.items.models import ItemSet
 from apps.jobs.actions import enqueue
@@ -30,8 +31,9 @@ def exclusive(project: Project, holder: str = "") -> Iterator[Steps]:
         steps = Steps(project, holder)
         enqueue(tidy_after_crash, project.pk, delay=LEASE)
     try:
-        tidy(steps)
-        yield steps
+        with renewing(LEASE, steps.renew):
+            tidy(steps)
+            yield steps
     finally:
         with suppress(Busy):  # whoever has taken over tidies
             tidy(steps)

@@ -59,15 +59,15 @@ def review(coordinator: Member, opening: Opening) -> Review:
         draws[-1].round.readers = reader_ids(project, plan.readers)
     team, round = list(members(project)), draws[-1].round
     warnings = [gap(team, one.round) for one, plan in zip(draws, plans, strict=True) if not plan.paused]
-    warnings += _before_evaluation(project, round)
+    warnings += before_evaluation(project, round.purpose)
     warnings += identifier_warnings(project)
     if any(not stratum["size"] for stratum in round.strata):
         warnings.append("A stratum with no items leaves every estimate for the whole population undefined.")
     return Review(draws, list(filter(None, warnings)), _notes(team, draws))
 
 
-def _before_evaluation(project: Project, round: Round) -> list[str]:
-    if round.purpose != Round.Purpose.TRAINING or any(other.sealed for other in project.rounds.all()):
+def before_evaluation(project: Project, purpose: str) -> list[str]:
+    if purpose != Round.Purpose.TRAINING or any(other.sealed for other in project.rounds.all()):
         return []
     return [
         "There is no sealed evaluation round yet. Draw it first: it can never use an item or group that training has."
@@ -89,7 +89,11 @@ def _notes(team: Sequence[Member], draws: Sequence[Draw]) -> list[str]:
     if round.held_back:
         tie = "share a group or their content with an item across the seal"
         notes.append(f"The draw does not represent {round.held_back:,} of the items, which {tie}.")
-    if round.sealed:
+    if not round.sealed and any(other.sealed for other in round.project.rounds.all()):
+        notes.append("Once it has taken items, an evaluation round that was drawn from them cannot be extended.")
+    if round.sealed and not draws[-1].untied:
+        notes.append("It seals every item that it draws from, and so leaves none for training.")
+    elif round.sealed:
         population = sum(stratum["population"] for stratum in round.strata)
         sealed = population - draws[-1].untied
         notes.append(

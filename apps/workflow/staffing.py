@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef
 
 from apps.adjudication.queries import always_free_to_rule, free_to_read
 from apps.projects.models import Member, Project
 from apps.projects.queries import members
 from apps.reads import visibility
 from apps.reads.models import Exposure
-from apps.tasks.models import Recusal, Round, Task
-from apps.tasks.queries import has_read
+from apps.tasks.models import Recusal, Round
+from apps.tasks.queries import has_read, unread
 
 COUNT_UP_TO = 1000
 
@@ -28,7 +28,7 @@ def gaps(project: Project) -> list[str]:
 def gap(team: Sequence[Member], round: Round) -> str | None:
     """It follows from the team and the protocol, so it can be said before the round opens, and to anyone."""
     readers = [member for member in team if round.is_read_by(member)]
-    if round.imported and not readers and _unread(round).exists():
+    if round.imported and not readers and unread(round).exists():
         return f"Round {round.slug} has items that need another read, and no reader."
     if not round.imported and len(readers) < round.most_reads:
         return (
@@ -41,12 +41,8 @@ def gap(team: Sequence[Member], round: Round) -> str | None:
     adjudicators = round.panel if ruled or round.panel > 1 else int(round.recheck > 0)
     if always_free_to_rule(team, round) < adjudicators:
         people = "an adjudicator who has" if adjudicators == 1 else f"{adjudicators} adjudicators who have"
-        return f"Some items of round {round.slug} will wait for {people} not read them or recused."
+        return f"Some items of round {round.slug} will wait for {people} neither read them nor recused from them."
     return None
-
-
-def _unread(round: Round) -> QuerySet[Task]:
-    return round.tasks.filter(state=Task.State.READING, fully_read_at=None).exclude(aside=Task.Aside.EXCLUDED)
 
 
 def _lacking_readers(project: Project, team: Sequence[Member], rounds: Sequence[Round]) -> int:
@@ -60,7 +56,7 @@ def _lacking_readers(project: Project, team: Sequence[Member], rounds: Sequence[
     for round in rounds if suspects else []:
         readers, barred = sum(map(round.is_read_by, team)), Counter[tuple[int, int]]()
         for reader in filter(round.is_read_by, suspects):
-            closed = _unread(round).filter(~free_to_read(reader), ~has_read(reader))
+            closed = unread(round).filter(~free_to_read(reader), ~has_read(reader))
             barred.update(closed.values_list("pk", "reads_wanted")[:COUNT_UP_TO])
         if readers >= round.first_reads:
             stuck += sum(readers - count < wanted for (_, wanted), count in barred.items())

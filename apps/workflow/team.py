@@ -19,7 +19,7 @@ from apps.projects.queries import require
 from apps.reads import visibility
 from apps.reads.models import Exposure
 from apps.tasks.models import Kind
-from apps.tasks.queries import QUEUE_OF, ROLE_FOR, Queue, hand
+from apps.tasks.queries import QUEUE_OF, ROLE_FOR, Queue, hand, rounds_for
 from apps.tasks.slots import take_back
 
 
@@ -71,7 +71,10 @@ def take_checkpoint(member: Member) -> Exposure:
         tie_breaks = open_to(member, Queue.READ).filter(
             priority__in=[True], open_slots__gt=0, fully_read_at__lte=moment
         )
-        if hand(member.pk).filter(kind=Kind.TIE_BREAK) or tie_breaks.filter(round__project=member.project_id).exists():
+        if (
+            hand(member.pk).filter(kind=Kind.TIE_BREAK)
+            or tie_breaks.filter(round__in=rounds_for(member, Queue.READ)).exists()
+        ):
             raise Refusal("reads_owed", "A checkpoint would open items that still need your read. Read on first.")
         checkpoint = visibility.take_checkpoint(member, moment)
         lock_project(member.project_id)

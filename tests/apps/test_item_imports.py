@@ -217,3 +217,17 @@ def test_input_past_a_limit_is_refused(empty, monkeypatch):
     assert (response.status_code, "at most 5 GB" in response.json()["detail"]) == (413, True)
     monkeypatch.setattr(staging, "MAX_ITEMS", 4)
     assert "at most 4 items" in empty.cora.import_items(clauses(5), columns=COLUMNS)["error"]
+
+
+def test_a_later_import_cannot_seem_to_change_who_sees_what(empty):
+    empty.cora.import_items(clauses(2), columns={"reader": ["clause", "outcome"]})
+    tighter = {"reader": ["clause"], "adjudicator": ["outcome"]}
+    assert "has settled them" in empty.cora.import_items(clauses(3), columns=tighter)["error"]
+
+
+def test_the_suggestion_never_shows_the_group_and_remembers_a_failed_import(empty):
+    rows = [{"image_id": n, "patient_id": "p"} for n in (1, 1)]
+    assert empty.cora.upload(rows)["suggested"]["columns"]["reader"] == ["image_id"]
+    chosen = {"id": "image_id", "reader": ["patient_id"]}
+    assert empty.cora.import_items(rows, columns=chosen)["state"] == "failed"
+    assert empty.cora.upload(rows[:1])["suggested"]["columns"].items() >= chosen.items()

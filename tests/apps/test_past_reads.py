@@ -44,7 +44,7 @@ def test_earlier_reads_are_marked_get_agreement_and_can_be_adjudicated(team, row
     figures = team.cora.get("agreement/").json()
     assert figures["imported"][0]["questions"]["label"]["percent_agreement"]["value"] == 0.5
     assert figures["versions"][0]["questions"]["label"]["reads"] == 0
-    assert "in imported round imported" in team.cora.page().text
+    assert "the earlier reads of round “imported”" in team.cora.page().text
     (conflict,) = team.judy.rule_all("one-way")
     assert {read["answers"]["label"] for read in conflict["reads"]} == {"one-way", "none"}
     expected = {"id-0": ("mutual", "unanimous"), "id-1": ("one-way", "adjudicated"), "id-2": ("none", "single")}
@@ -72,7 +72,7 @@ def test_items_short_of_reads_go_to_other_readers_but_not_to_whoever_brought_the
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"Label": "both"}, {}, "line 8: the label 'both' is none of 'mutual', 'one-way', 'none'"),
+        ({"Label": "both"}, {}, "line 8: the label 'both' is none of 'Mutual', 'One-way', 'No indemnity'"),
         ({"Item ID": "id-99"}, {}, "line 8: the item 'id-99' is not in the project"),
         ({"Item ID": "id-2"}, {}, "line 8: 'Dr X' read 'id-2' on line 6 too"),
         ({"Rater": ""}, {}, "line 8: the reader is empty"),
@@ -169,3 +169,24 @@ def test_a_published_sets_agreement_is_there_at_once(empty):
     found = empty.cora.get("agreement/").json()["imported"][0]["questions"]["label"]
     assert found["fleiss_kappa"]["value"] == pytest.approx(0.354, abs=0.001)
     assert "majority" in {method for _, method in labels(empty.cora).values()}
+
+
+@pytest.mark.parametrize(("repeats", "expected"), [("first", ["a", "x"]), ("last", ["b", "y"])])
+def test_where_a_row_is_one_answer_a_repeat_replaces_only_that_answer(team, repeats, expected):
+    team.cora.post("draft/", questions=[{"key": "q1", "labels": ["a", "b"]}, {"key": "q2", "labels": ["x", "y"]}])
+    answers = [("q1", "a"), ("q1", "b"), ("q2", "x"), ("q2", "y")]
+    rows = [{"item_id": "id-0", "reader": "r", "question": key, "label": label} for key, label in answers]
+    bring(team.cora, rows, columns={"repeats": repeats})
+    assert sorted(row["label"] for row in team.cora.export("reads")) == expected
+
+
+def test_once_reads_are_being_written_the_import_cannot_be_cancelled(team, monkeypatch):
+    upload, answers = team.cora.upload(WIDE, kind="reads"), []
+    address = f"/api/v1/projects/study/imports/{upload['id']}/"
+    monkeypatch.setattr("apps.imports.jobs.stage_seal", lambda *_: answers.append(team.cora.api.delete(address)))
+    assert (
+        "no sealed evaluation round"
+        in team.cora.post(f"imports/{upload['id']}/?preview=true", **upload["suggested"]).text
+    )
+    assert team.cora.run_import(upload, **upload["suggested"])["state"] == "done"
+    assert answers[0].json()["code"] == "too_late"

@@ -52,7 +52,7 @@ def test_the_overview_says_when_the_team_cannot_finish(study):
     assert "needs 2 readers, and has 1" in team.cora.page().text
     for name in ("ben", "cy"):
         team.cora.set_roles(name, "reader")
-        assert "wait for an adjudicator who has not read them or recused" in team.cora.page().text
+        assert "wait for an adjudicator who has neither read them nor recused" in team.cora.page().text
     team.cora.set_roles("judy", "adjudicator")
     assert "Add people" not in team.cora.page().text
 

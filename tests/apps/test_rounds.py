@@ -143,7 +143,7 @@ def test_an_extension_gives_the_draw_that_the_larger_size_would_have(team):
     assert len(team.cora.items("seal=sealed")) == 50
     assert len(team.ana.read_all()) == 40
     assert team.cora.post("rounds/eval/discard/").json()["code"] == "begun"
-    assert "only 50 items are free" in team.cora.post("rounds/eval/extend/", more=51).json()["detail"]
+    assert "at most 50 items can be added" in team.cora.post("rounds/eval/extend/", more=51).json()["detail"]
 
 
 def test_an_early_close_keeps_the_finished_prefix_with_its_conflicts_and_new_weights(team):
@@ -213,3 +213,28 @@ def test_the_overview_names_the_next_best_use_of_an_hour(study):
     assert advice()["detail"] == "At the pace so far, that is about 10 minutes of work."
     team.judy.rule_all()
     assert advice()["text"] == "There is no sealed evaluation round."
+
+
+def test_an_evaluation_round_is_not_extended_over_what_training_has_left(team):
+    team.cora.open_round("eval", size=10)
+    team.cora.open_round("train", purpose="training", stratify="site", allocation={"rare": 10, "common": 1})
+    assert "not be a fair sample" in team.cora.post("rounds/eval/extend/", more=5).json()["detail"]
+
+
+def test_an_early_close_says_what_is_left_of_the_audit(study):
+    team = study(1000, round={"purpose": "training", "audit": 0.02})
+    team.ana.decide()
+    assert team.cora.get("rounds/eval/closing/?keep=300").json()["audit_power"] == pytest.approx(0.59, abs=0.005)
+    team.cora.post("rounds/eval/close/", keep=300)
+    assert "41 of them again, with a 59% chance" in team.cora.page("rounds/").text
+
+
+def test_a_third_read_that_is_not_theirs_to_give_does_not_hold_up_a_checkpoint(study):
+    people = TEAM | {"cy": ["reader"], "cora": ["coordinator", "reader"]}
+    chosen = [f"{name}@example.org" for name in ("ana", "ben", "cy")]
+    team = study(1, team=people, round={"settle": "third_read", "readers": chosen})
+    team.ana.decide("none")
+    team.ben.decide("mutual")
+    assert [item["state"] for item in team.cora.items()] == [None]
+    assert "place" not in str(team.cora.get("items/1/").json())
+    assert team.cora.post("checkpoint/").status_code == 201

@@ -3,6 +3,8 @@ import re
 from openpyxl import Workbook
 from playwright.sync_api import expect
 
+from tests.support.studies import run_jobs
+
 
 def messy_workbook(path):
     """A cover sheet, a title, empty rows, untidy headers and strata, padded numbers, and some phone numbers."""
@@ -27,6 +29,7 @@ def test_from_an_empty_instance_and_a_messy_workbook_to_a_readers_first_decision
     page = new_page()
 
     def press(name, role="button"):
+        page.get_by_role(role, name=name).first.wait_for()
         look(page)
         page.get_by_role(role, name=name).first.click()
 
@@ -109,3 +112,63 @@ def test_from_an_empty_instance_and_a_messy_workbook_to_a_readers_first_decision
     assert [(one["name"].lower(), one["size"]) for one in evaluation["strata"]] == [("north", 50), ("south", 30)]
     assert sum(one["population"] for one in evaluation["strata"]) + evaluation["held_back"] == 240 - 24
     assert re.search(r'"item_id": "\d{3}".*"label": "Unclear"', read)
+
+
+def test_the_editor_adds_and_removes_questions_and_survives_mistakes(empty, screen, look):
+    opened = screen(empty.cora, "guideline", start=False)
+    page = opened.page
+    page.goto(opened.url)
+    page.get_by_label("Instructions").fill("My own words")
+    page.get_by_role("button", name="Add a question").click()
+    second = page.get_by_role("region", name="Question 2")
+    second.get_by_role("textbox", name="Question 2").fill("How large is the cap?")
+    second.get_by_label("The answer is").select_option("A number")
+    second.get_by_label("Lowest").fill("10")
+    second.get_by_label("Highest").fill("1")
+    expect(page.get_by_label("Preview")).to_contain_text("Question 2: min must not be above max")
+    second.get_by_label("Highest").fill("100")
+    second.get_by_text("More", exact=True).click()
+    second.get_by_label("One-way").check()
+    look(page)
+    page.get_by_role("button", name="Add a question").click()
+    page.get_by_role("button", name="Remove this question").last.click()
+    page.get_by_role("button", name="Save and go on").click()
+    page.wait_for_url("**/plan/")
+    draft = empty.cora.get("draft/").json()
+    assert (draft["text"], len(draft["questions"])) == ("My own words", 2)
+    cap = draft["questions"][1]
+    assert (cap["key"], cap["max"], cap["when"]) == (
+        "how_large_is_the_cap",
+        100,
+        {"question": "label", "answer": ["one-way"]},
+    )
+
+
+def test_a_wide_file_of_reads_brings_its_items_and_then_its_reads(empty, screen, tmp_path, look):
+    (tmp_path / "reads.csv").write_text("Nr,Clause,Dr A,Dr B\n1,One text,Mutual,N/A\n2,Another text,One-way,one-way\n")
+    opened = screen(empty.cora, "items", start=False)
+    page = opened.page
+    page.goto(opened.url)
+    page.get_by_label("A file of earlier reads").set_input_files(tmp_path / "reads.csv")
+    page.get_by_role("button", name="Upload reads").click()
+    page.get_by_label("Dr B", exact=True).check()
+    page.get_by_role("button", name="import the items from this file first").click()
+    page.get_by_label("Who sees Clause").select_option("Hidden")
+    expect(page.locator("#sample")).to_contain_text("Choose at least one column")
+    page.get_by_label("Who sees Clause").select_option("Readers")
+    expect(page.get_by_label("Who sees Dr B")).to_have_value("leave_out")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_role("heading", name="Importing")).to_be_visible()
+    run_jobs()
+    page.get_by_role("button", name="Import the reads in this file").click()
+    page.get_by_label("Dr B", exact=True).check()
+    page.get_by_role("button", name="Check the file").click()
+    page.get_by_label("What N/A means").select_option("Cannot assess")
+    page.get_by_label("Who Dr A is").fill("ana@example.org")
+    page.get_by_role("button", name="Check the file").click()
+    look(page)
+    page.get_by_role("button", name="Import the reads").click()
+    expect(page.get_by_role("heading", name="Importing")).to_be_visible()
+    run_jobs()
+    expect(page.get_by_text("Imported 4 reads")).to_be_visible()
+    assert [row["method"] for row in sorted(empty.cora.export("labels"), key=str)] == ["open", "unanimous"]

@@ -168,3 +168,11 @@ def test_no_order_of_imports_and_draws_puts_a_group_or_a_duplicate_on_both_sides
         assert not sealed & ties([item.content for item in unsealed_items(empty.project.pk)])
     assert sealed
     assert done["draw", True] > 1
+
+
+def test_rounds_that_share_a_group_are_unsealed_together_or_not_at_all(study):
+    items = [{"item_id": n, "clause": f"text {n}", "contract": "k"} for n in range(2)]
+    team = study(items, rounds=[{"slug": slug, "size": 1} for slug in "ab"], columns={"group": "contract"})
+    assert "with b," in team.cora.post("rounds/a/unseal/", reason="leaked").json()["detail"]
+    team.cora.post("rounds/a/unseal/", reason="leaked", with_others=True)
+    assert [round["sealed"] for round in team.cora.get("rounds/").json()] == [False, False]

@@ -9,6 +9,7 @@ from apps.guidelines.questions.base import BaseQuestion, as_key
 from doubleread.tables import fold
 
 MAX_LABELS = 1000
+CANNOT_ASSESS = "cannot assess"  # every question offers it
 KEYS = [key for key in f"123456789{ascii_lowercase}" if key != "x"]  # 0 and X mean the same in every question
 SCREEN_KEYS = "efghlnpqruwz"  # the screen's commands; one gives way only to a label that asks for its key
 

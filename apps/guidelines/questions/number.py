@@ -44,7 +44,8 @@ class Number(BaseQuestion):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if not -LARGEST <= self.min <= self.max <= LARGEST:
-            raise ValueError(f"min must not be above max, and both must lie within ±{LARGEST:g}")
+            too_large = max(abs(self.min), abs(self.max)) > LARGEST
+            raise ValueError(f"min and max must lie within ±{LARGEST:g}" if too_large else "min must not be above max")
         return self
 
     @property

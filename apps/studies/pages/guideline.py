@@ -1,5 +1,6 @@
 """The guideline, and the editor of its draft."""
 
+import re
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -52,7 +53,9 @@ def _edit(request: HttpRequest, member: Member) -> HttpResponse:
             save_draft(member, edit)
             return onward(member, "guideline")
     except Refusal as refusal:
-        context["error" if "save" in form else "unfinished"] = refusal.detail
+        context["error" if "save" in form else "unfinished"] = re.sub(
+            r"^questions\[(\d+)\]\S*:", r"Question \1:", refusal.detail
+        )
         if refusal.code == "edited_meanwhile":
             context["error"] += " Look at theirs in another tab. Saving again replaces it with yours."
             context["revision"] = getattr(latest_wording(member.project_id), "revision", 0)

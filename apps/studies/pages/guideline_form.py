@@ -6,7 +6,9 @@ from django.http import QueryDict
 from django.utils.text import slugify
 
 from apps.guidelines.questions import Question
+from apps.guidelines.questions.labels import CANNOT_ASSESS
 from apps.guidelines.questions.number import LARGEST
+from doubleread.tables import fold
 
 TYPES = {
     "choice": "One label",
@@ -79,6 +81,10 @@ def to_questions(typed: list[Typed]) -> list[dict[str, Any]]:
         if one["type"] in LABELLED:
             if len(one["labels"]) < 2:
                 raise ValueError(f"Question {number} needs at least two labels.")
+            if any(fold(label["name"]) == CANNOT_ASSESS for label in one["labels"]):
+                raise ValueError(
+                    f"Question {number} needs no label for “Cannot assess”: readers always have that answer."
+                )
             question["labels"] = []
             for label in one["labels"]:
                 # A label that is renamed before anyone has used it takes its new name into the exports too.

@@ -5,6 +5,8 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema
 from rest_framework.decorators import api_view, parser_classes
@@ -30,6 +32,7 @@ from apps.studies.views import project_page
 UPLOAD = {"type": "object", "properties": {"file": FILE, "kind": {"enum": Import.Kind.values}}, "required": ["file"]}
 OPTIONS = PolymorphicProxySerializer("ImportOptions", [ItemOptions, ReadOptions], None)  # type: ignore[list-item]
 PREVIEW_ROWS = 10
+OF_READS = ("reader", "answer", "label", "question", "rationale", "seconds", "time")  # fields of the form for reads
 
 
 def _own(request: HttpRequest | Request, slug: str, import_id: int) -> Import:
@@ -53,7 +56,10 @@ def import_page(request: HttpRequest, slug: str, import_id: int) -> HttpResponse
         actions.cancel(upload)
         return redirect("items", slug)
     if "switch" in request.POST:
-        return redirect("import", slug, actions.switch(upload).pk)
+        # The reads will look for their items by this id, and must not be stored as fields of the items.
+        of_reads = [name for key in request.POST if key.startswith(OF_READS) for name in request.POST.getlist(key)]
+        named = urlencode({"id": request.POST.get("item", ""), "leave_out": list(filter(None, of_reads))}, doseq=True)
+        return redirect(f"{reverse('import', args=[slug, actions.switch(upload).pk])}?{named}")
     if upload.state in (Import.State.RUNNING, Import.State.DONE):
         found = item_set(upload.owner.project_id)
         context = {"upload": upload, "checking": found and found.identifiers is None, "unmasked": unmasked(found)}

@@ -62,11 +62,17 @@ def map_items(request: HttpRequest, upload: Import, source: Source, seen: Previe
     before, context = item_set(member.project_id), dict[str, Any]()
     if before:
         chosen = before.columns.model_dump()
+        context["new_names"] = [
+            name for name in seen.columns if not matches(name, [*before.names, *chosen["leave_out"]])
+        ]
+        context["absent_names"] = [name for name in before.names if not matches(name, seen.columns)]
     elif form:
         chosen = _from_form(form, seen.columns)
     else:
-        same_sheet = upload.options and upload.options["sheet"] == source.sheet
-        chosen = (same_sheet and upload.options and upload.options["columns"]) or guesses.columns_for(upload, seen)
+        chosen = guesses.columns_for(upload, seen)
+        chosen["id"] = request.GET.get("id") or chosen["id"]
+        chosen["leave_out"] += [name for name in request.GET.getlist("leave_out") if name in seen.columns]
+        chosen["reader"] = [name for name in chosen["reader"] if name not in chosen["leave_out"]]
     try:
         if not chosen["reader"]:
             raise Invalid("invalid", "Choose at least one column for readers to see.")

@@ -1,5 +1,6 @@
 """The item browser, and the page of one item."""
 
+from itertools import takewhile
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -20,7 +21,7 @@ from apps.items.fields import as_text
 from apps.items.queries import items, shown_fields
 from apps.projects.queries import membership
 from apps.studies.item_history import history
-from apps.studies.item_search import BLIND_STATES, NO_ROUND, PAGE, STATES, Browser, Filters
+from apps.studies.item_search import NO_ROUND, PAGE, STATES, Browser, Filters
 from apps.studies.views import project_page
 from apps.workflow.cards import sample_card
 from doubleread import identifiers
@@ -56,12 +57,12 @@ def items_page(request: HttpRequest, slug: str) -> HttpResponse:
         "filters": filters,
         "filtered": filters.model_dump(exclude_defaults=True).keys() - {"after", "sealed_labels"},
         "found": found,
-        "full": len(found.items) == PAGE,
+        "full": len(found.items) >= PAGE,
         "no_round": NO_ROUND,
-        "states": {key: name for key, (name, _) in STATES.items() if browser.sight or key in BLIND_STATES},
+        "states": {key: name for key, (name, _) in STATES.items() if browser.sight},
         "any_sealed": any(round.sealed for round in browser.rounds.values()),
         "kinds": identifiers.NAMES,
-        "unfinished": member.imports.exclude(state=Import.State.DONE).exclude(file="").order_by("-pk")[:5],
+        "unfinished": takewhile(lambda one: one.state != Import.State.DONE, member.imports.order_by("-pk")[:5]),
     }
     return project_page(request, member, "items", step="items", **context)
 

@@ -16,7 +16,7 @@ from apps.core.shapes import parse
 from apps.items.queries import item_set
 from apps.projects.models import Member
 from apps.projects.queries import members, membership
-from apps.studies.planning import Inputs, Pace, saved_inputs, work_out
+from apps.studies.planning import Inputs, Pace, margin_of, saved_inputs, work_out
 from apps.studies.queries import sight_if_any
 from apps.studies.views import project_page
 from apps.tasks.models import Round
@@ -133,6 +133,8 @@ def new_round(request: HttpRequest, slug: str) -> HttpResponse:
             context["hours"] = Pace(plan, sight_if_any(member)).hours(
                 round.size * round.reads + round.extra_reads, paired
             )
+            context |= {"margin": round.sealed and margin_of(round.size, round.strata, plan), "target": plan.margin}
+            context["planned"] = work_out(plan, Pace(plan, None))["items"]
             context |= {"round": round, "opening": opening, "strata": round.strata}
         except Refusal as refusal:
             context["error"] = refusal.detail

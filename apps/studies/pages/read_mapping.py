@@ -125,8 +125,9 @@ def _surveyed(found: dict[str, Any], said: dict[str, Any], questions: list[Quest
     for reader in found["readers"]:
         reader["person"] = said["people"].get(reader["name"], reader["person"])
     unknown = [
-        (question, written, said["labels"].get(question.key, {}).get(written, "") or "")
+        (question, written, CANNOT_ASSESS if meant is None else meant)
         for question in questions
         for written in found["unknown_labels"].get(question.key, [])
+        for meant in [said["labels"].get(question.key, {}).get(written, "")]
     ]
     return {"survey": found, "unknown": unknown, "cannot_assess": CANNOT_ASSESS}

@@ -1,6 +1,7 @@
 """The rounds, and what can be done to one."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse
@@ -28,12 +29,14 @@ from apps.studies.planning import Inputs, margin_of, saved_inputs
 from apps.studies.views import project_page
 from apps.tasks import rounds
 from apps.tasks.models import Round, Task
+from apps.tasks.queries import unread
 from apps.workflow.opening import Opening, open_round, review
 
 PROTOCOL = [
     "reads",
     "extra_reads",
     "audit",
+    "audit_power",
     "overlap",
     "batch",
     "rationale",
@@ -53,6 +56,7 @@ class Change(Shape):
     )
     readers: list[Email] = Field([], description="Who reads. If none, every reader.")
     reason: Paragraph = Field("", description="To unseal.")
+    with_others: bool = Field(False, description="Also unseal the rounds that share a group or a duplicate with it.")
 
 
 def _needed(value: Any, detail: str) -> Any:
@@ -71,7 +75,7 @@ VERBS: dict[str, Callable[[Member, Round, Change], None]] = {
     "close": lambda member, round, change: rounds.close_round(member, round, change.keep),
     "discard": lambda member, round, _: rounds.discard_round(member, round),
     "unseal": lambda member, round, change: rounds.unseal_round(
-        member, round, _needed(change.reason, "reason: say why the round is unsealed.")
+        member, round, _needed(change.reason, "reason: say why the round is unsealed."), with_others=change.with_others
     ),
 }
 
@@ -94,16 +98,16 @@ def _as_json(round: Round, team: list[Member]) -> dict[str, Any]:
 def _if_closed(member: Member, round: Round, keep: int | None) -> dict[str, Any]:
     prefix = rounds.finished_prefix(round)
     keep = min(keep or prefix or 1, round.size)
-    tasks = round.tasks.exclude(aside=Task.Aside.EXCLUDED)
-    unread = tasks.filter(state=Task.State.READING, fully_read_at=None, position__lte=keep)
-    strata = rounds.strata_within(round, keep)
+    kept = copy(round)
+    vars(kept).update(rounds.cut_at(round, keep))
     found = {
         "finished_prefix": prefix,
         "keep": keep,
-        "to_read": unread.count(),
+        "to_read": unread(round).filter(position__lte=keep).count(),
         "read_but_left_out": queries.fully_read(round.tasks.all()).filter(position__gt=keep).count(),
-        "margin": margin_of(keep, strata, saved_inputs(member.project) or Inputs()),
-        "strata": strata,
+        "margin": margin_of(keep, kept.strata, saved_inputs(member.project) or Inputs()),
+        "strata": kept.strata,
+        "audit_power": kept.audit_power,
     }
     if sight := queries.sight_if_any(member):
         found["conflicts"] = (
@@ -116,6 +120,7 @@ def _page(request: HttpRequest, member: Member, **context: Any) -> HttpResponse:
     figures = {one["slug"]: one for one in queries.progress(member.project, queries.sight_if_any(member))}
     listed = [(round, figures.get(round.slug), rounds.has_begun(round)) for round in member.project.rounds.all()]
     readers = [one for one in members(member.project) if one.reader]
+    context["several_sealed"] = sum(round.sealed for round, _, _ in listed) > 1
     return project_page(request, member, "rounds", rounds=listed, readers=readers, **context)
 
 
@@ -133,7 +138,7 @@ def closing_page(request: HttpRequest, slug: str, round_slug: str) -> HttpRespon
 @require_POST
 def change_page(request: HttpRequest, slug: str, round_slug: str, verb: str) -> HttpResponse:
     member, form = membership(caller(request), slug, "coordinator"), request.POST
-    typed = {name: form[name] for name in ("more", "keep", "reason") if form.get(name)}
+    typed = {name: form[name] for name in ("more", "keep", "reason", "with_others") if form.get(name)}
     try:
         _change(member, round_slug, verb, typed | {"readers": form.getlist("readers")})
     except Refusal as refusal:
@@ -153,7 +158,7 @@ def change_page(request: HttpRequest, slug: str, round_slug: str, verb: str) -> 
 def rounds_call(request: Request, slug: str) -> Response:
     """Each round's protocol, and the record of its draw. A POST draws and opens one."""
     member = membership(caller(request), slug, "coordinator")
-    team = list(members(member.project))
+    team = list(member.project.members.select_related("user"))
     if request.method == "GET":
         return Response([_as_json(round, team) for round in member.project.rounds.all()])
     opening = parse(Opening, request.body)

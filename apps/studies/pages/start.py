@@ -42,7 +42,9 @@ def new_project(request: HttpRequest) -> HttpResponse:
         setup.require_admin(user)
         try:
             if request.FILES:
-                return redirect("overview", load_uploaded_study(user, request.FILES.getlist("files")).slug)
+                return redirect(
+                    "overview", load_uploaded_study(user, request.FILES.getlist("files"), any_slug=True).slug
+                )
             start = parse(setup.Start, {name: request.POST.get(name, "") for name in ("name", "template")})
             return redirect(reverse("about", args=[setup.start_project(user, start).slug]) + f"?from={start.template}")
         except Refusal as fault:

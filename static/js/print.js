@@ -1,1 +1,0 @@
-document.addEventListener("click", (event) => event.target.closest("[data-print]") && print());
