@@ -75,6 +75,7 @@ INSTALLED_APPS = [
     "apps.scheduling",
     "apps.reads",
     "apps.adjudication",
+    "apps.calibration",
     "apps.metrics",
     "apps.releases",
     "apps.workflow",

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from apps.adjudication.labels import conclude
+from apps.adjudication.labels import catch_up, conclude, settle
 from apps.adjudication.models import Ruling
 from apps.adjudication.tally import in_conflict, tally
 from apps.core.errors import Invalid
@@ -8,7 +8,7 @@ from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Question, clean_answers
 from apps.reads.actions import Answer, Stored, shown_guideline, store
 from apps.reads.models import Cause, Channel, Read
-from apps.reads.queries import reads_of
+from apps.reads.queries import carried, counted_of, reads_of
 from apps.tasks.models import Assignment, Kind, State, Task
 from apps.tasks.queries import has_read
 from apps.tasks.slots import COUNTED, follow_first_look
@@ -22,14 +22,17 @@ def questions_to_rule_on(assignment: Assignment, guideline: GuidelineVersion, re
     return in_conflict(guideline.questions, reads, assignment.task.votes_needed)
 
 
-def store_ruling(assignment: Assignment, answer: Answer, channel: Channel) -> Stored[Ruling]:
+def store_ruling(assignment: Assignment, answer: Answer, channel: Channel, current: GuidelineVersion) -> Stored[Ruling]:
     """Store a ruling on a locked assignment, and resolve its task if that completes it."""
     if answer.cause is None and assignment.kind in NEEDS_A_CAUSE:
         raise Invalid("invalid", f"cause: say why the readers differed: {', '.join(Cause.values)}.")
     if answer.abstain:
         raise Invalid("invalid", "abstain: that is for readers. In a ruling, null is no single right answer.")
     task, guideline = assignment.task, shown_guideline(assignment, answer)
-    reads, given = reads_of(task), dict(answer.answers)
+    if guideline != current and carried(counted_of(task.pk), current)[1]:  # the change has yet to reach this task
+        settle(task, current)
+        assignment.refresh_from_db(fields=["state"])
+    reads, given = reads_of(task, guideline), dict(answer.answers)
     asked = questions_to_rule_on(assignment, guideline, reads)
     if assignment.state in (State.VOID, State.SPARE):  # it may have been made on reads that have changed since
         asked = [question for question in guideline.questions if question.key in given] or guideline.questions
@@ -49,6 +52,8 @@ def store_ruling(assignment: Assignment, answer: Answer, channel: Channel) -> St
     if stored.created and stored.decision.status in COUNTED:
         if assignment.kind == Kind.FIRST_LOOK:
             follow_first_look(assignment)
+        elif guideline != current:
+            catch_up(task, current)
         else:
             conclude(stored.decision, guideline, asked, reads)
     return stored

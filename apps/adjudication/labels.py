@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 from apps.adjudication.models import LabelOfRecord, Ruling
 from apps.adjudication.queries import free_to_read, standing
-from apps.adjudication.tally import Method, Outcome, after_ruling, still_open, tally, topic, upholds, votes
+from apps.adjudication.rework import Router, pass_on_rework, send_back
+from apps.adjudication.tally import Method, Outcome, after_ruling, in_conflict, still_open, tally, topic, upholds, votes
 from apps.audit.actions import record
 from apps.core.db import locked
 from apps.core.prepared import insert
 from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.queries import current_version
 from apps.guidelines.questions import Question
 from apps.projects.models import Member, Project
 from apps.reads.models import Read
-from apps.reads.queries import reads_of
+from apps.reads.queries import carried, counted_of
 from apps.tasks.models import Assignment, Kind, Round, State, Task
 from apps.tasks.slots import move_on, withdraw
 
@@ -43,10 +45,24 @@ def verdict(task: Task, guideline: GuidelineVersion, reads: Sequence[Read]) -> V
     return Verdict(outcomes, Task.State.RESOLVED, len(reads))
 
 
-def settle(task: Task, guideline: GuidelineVersion) -> None:
-    """Once a task has its reads, resolve what they agree on and queue the rest. Again after a correction."""
-    reads = reads_of(task)
-    if len(reads) < task.first_reads:
+def settle(task: Task, guideline: GuidelineVersion, router: Router | None = None) -> None:
+    """Once a task has its reads, resolve what they agree on and queue the rest. Again after a correction.
+
+    `guideline` is the current version. A read that no longer holds under it is sent back first.
+    """
+    reads, stale = carried(counted_of(task.pk), guideline)
+    if stale:
+        send_back(task, stale, router)
+    if sum(read.kind != Kind.TIE_BREAK for read in reads) + task.reworks < task.first_reads:
+        return
+    if task.reworks:
+        if stale and task.fully_read_at:
+            withdraw(task, rulings_too=True)
+            _record(
+                task, guideline, {q.key: Outcome(None, Method.STALE) for q in guideline.questions if q.compared}, []
+            )
+        # It counts as fully read all the same, or the progress would tell readers how their colleagues had answered.
+        move_on(task, Task.State.READING, reads=task.first_reads)
         return
     if task.fully_read_at:
         withdraw(task, rulings_too=True)
@@ -55,9 +71,25 @@ def settle(task: Task, guideline: GuidelineVersion) -> None:
     move_on(task, found.state, reads=found.reads, slots=found.slots, topic=found.topic)
 
 
+def catch_up(task: Task, guideline: GuidelineVersion, router: Router | None = None) -> None:
+    """Bring a task in line with a new version, keeping the rulings that still hold and still answer its conflict."""
+    reads, stale = carried(counted_of(task.pk), guideline)
+    rulings, overtaken = carried(standing(Ruling.objects.filter(task=task)).order_by("pk"), guideline)
+    if stale or overtaken or not rulings:
+        return settle(task, guideline, router)
+    conflict = in_conflict(guideline.questions, reads, task.votes_needed)
+    recheck = rulings[-1].kind == Kind.RECHECK
+    asked = [question for question in guideline.questions if question.compared] if recheck else conflict
+    unanswered = any(q.key not in ruling.answers and not q.when for q in asked for ruling in rulings)
+    if bool(conflict) == recheck or unanswered:
+        return settle(task, guideline, router)
+    _record(task, guideline, tally(guideline.questions, reads, task.votes_needed), reads)
+    return conclude(rulings[-1], guideline, asked, reads)
+
+
 def cite_instead(replaced: Read, read: Read) -> None:
     """A correction that changed no answer leaves each label, and any ruling, standing."""
-    latest = {label.question: label for label in read.task.labels.filter(pass_number=read.pass_number).order_by("pk")}
+    latest = {label.question: label for label in read.task.labels.order_by("pk")}
     for label in latest.values():
         label.pk, label.created_at = None, read.created_at
         label.reads = [read.pk if cited == replaced.pk else cited for cited in label.reads]
@@ -70,8 +102,12 @@ def _has_a_third(task: Task) -> bool:
     return any(Task.objects.filter(free_to_read(reader), pk=task.pk).exists() for reader in chosen)
 
 
-def pass_on_tie_breaks(project: Project) -> None:
-    """Queue for a ruling the third reads that nobody is left to give. It needs the project's lock."""
+def pass_on(project: Project) -> None:
+    """Move rework to who can do it, and queue for a ruling the third reads that nobody is left to give.
+
+    It needs the project's lock.
+    """
+    pass_on_rework(project)
     rounds = list(project.rounds.filter(settle=Round.Settle.THIRD_READ))
     waiting = Task.objects.filter(
         round__in=rounds, state=Task.State.READING, priority__in=[True], open_slots__gt=0, fully_read_at__isnull=False
@@ -82,7 +118,7 @@ def pass_on_tie_breaks(project: Project) -> None:
             theirs = waiting.filter(free_to_read(reader), round__in=[one for one in rounds if one.is_read_by(reader)])
             stranded -= set(theirs.values_list("pk", flat=True))
     for task in locked(waiting.filter(pk__in=stranded).select_related("round")):
-        settle(task, reads_of(task)[-1].guideline)
+        settle(task, current_version(project.pk))
         record("task.passed_on", None, project.pk, task=task.pk)
 
 
@@ -95,7 +131,7 @@ def _drawn_for_recheck(task: Task) -> bool:
 def conclude(latest: Ruling, guideline: GuidelineVersion, asked: Sequence[Question], reads: Sequence[Read]) -> None:
     """Resolve the ruling's task, if it was the last that the task needed."""
     task = latest.task
-    rulings = list(standing(Ruling.objects.filter(task=task, kind=latest.kind)).order_by("pk"))
+    rulings, _ = carried(standing(Ruling.objects.filter(task=task, kind=latest.kind)).order_by("pk"), guideline)
     if latest.kind == Kind.CONSENSUS:
         if still_open(asked, tally(asked, rulings, len(rulings))):
             # A different answer is a new proposal, which the others have yet to confirm.
@@ -151,7 +187,6 @@ def labels_for(
     return [
         LabelOfRecord(
             task_id=task.pk,
-            pass_number=task.pass_number,
             question=question.key,
             label=outcomes[question.key].label,
             method=outcomes[question.key].method,

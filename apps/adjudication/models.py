@@ -26,6 +26,7 @@ class LabelOfRecord(AppendOnly):
         MAJORITY = "majority"
         ADJUDICATED = "adjudicated"
         UNRESOLVED = "unresolved"
+        STALE = "stale"  # a guideline change has sent one of its reads back
         NOT_ASKED = "not_asked"  # the answer that it depends on was not given
 
     class Source(models.TextChoices):
@@ -34,7 +35,6 @@ class LabelOfRecord(AppendOnly):
         RULE = "rule"
 
     task = models.ForeignKey(Task, models.PROTECT, related_name="labels")
-    pass_number = models.PositiveSmallIntegerField()
     question = models.CharField(max_length=60)
     label = models.JSONField(null=True)
     method = models.CharField(max_length=12, choices=Method)

@@ -10,7 +10,7 @@ from apps.projects.queries import members
 from apps.reads import visibility
 from apps.reads.queries import of_record
 from apps.tasks.models import Assignment, Round, State, Task
-from apps.tasks.queries import HAS_READ, Queue, has_read, recused, tasks_for
+from apps.tasks.queries import COUNTED_READ, Queue, has_read, recused, tasks_for
 
 MAY_FALL_TO_A_MEETING = [Round.Settle.DEFAULT, Round.Settle.THIRD_READ]
 
@@ -29,7 +29,7 @@ def open_to(member: Member, queue: Queue) -> QuerySet[Task]:
     by_meeting = Q(round__in=[round for round in rounds if round.settle == Round.Settle.CONSENSUS])
     team = member.project.members.all()
     if queue == Queue.ADJUDICATION:
-        departed = Assignment.objects.filter(HAS_READ, task=OuterRef("pk"), state=State.DONE, member__reader=False)
+        departed = Assignment.objects.filter(COUNTED_READ, task=OuterRef("pk"), member__reader=False)
         cannot_meet = Q(Exists(departed))
         for reader in team.filter(recusals__group__isnull=False).distinct():
             cannot_meet |= recused(reader) & Q(has_read(reader))

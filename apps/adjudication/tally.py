@@ -92,7 +92,7 @@ def upholds(question: Question, recheck: Decision, reads: Sequence[Decision], ag
     label, answer = agreed.label, recheck.values[question.key]
     if is_text(label):
         label = next(read.values[question.key] for read in reads if read.answers.get(question.key) == label)
-    return _agree(question, label, answer) or _agree(question, answer, label)
+    return question.same(label, answer)
 
 
 def votes(question: Question, reads: Sequence[Decision]) -> list[list[Any]]:

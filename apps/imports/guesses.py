@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from apps.guidelines.cells import parts_of
 from apps.guidelines.queries import latest_wording
 from apps.guidelines.questions import Question
 from apps.guidelines.questions.labels import Labelled
 from apps.imports import label_studio
 from apps.imports.files import Preview
 from apps.imports.models import Import
-from apps.imports.past_reads import parts_of
 from apps.items.columns import Columns
 from apps.items.fields import as_text
 from apps.items.queries import item_set

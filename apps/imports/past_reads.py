@@ -1,18 +1,17 @@
 """From a table of earlier reads, long or wide, to each reader's answers on each item."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
 from math import isfinite
 from typing import Any, NamedTuple
 
 from django.utils import timezone
 
 from apps.core.errors import Invalid
-from apps.guidelines.questions import Question, clean_answers
+from apps.guidelines.cells import Meanings, Parts, answers_in, parts_of
+from apps.guidelines.questions import Question
 from apps.guidelines.questions.labels import CANNOT_ASSESS, Labelled
 from apps.guidelines.questions.number import number_in
 from apps.imports.options import ReadColumns
@@ -26,9 +25,7 @@ from doubleread.tables.columns import listed
 MAX_READS_IN_FILE = 2_000_000
 MAX_READERS = 2000
 
-Parts = tuple[str, ...]
 Cells = tuple[tuple[str, Parts], ...]  # for each question that was answered
-Meanings = Mapping[str, Mapping[str, str | None]]
 
 
 class PastRead(NamedTuple):
@@ -37,23 +34,6 @@ class PastRead(NamedTuple):
     rationale: str = ""
     seconds: float | None = None
     time: datetime | None = None
-
-
-def parts_of(cell: Any) -> Parts | None:
-    """None for an empty cell. Label Studio wraps answers, as in {"choices": ["a"]}, and writes that as text in CSV."""
-    if isinstance(cell, str) and cell.startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            cell = json.loads(cell)
-    if isinstance(cell, dict):
-        wrapped = [cell[key] for key in ("choices", "rating", "number", "text") if key in cell]
-        cell = wrapped[0] if wrapped else as_text(cell)
-    if isinstance(cell, list):
-        return tuple(part for element in cell for part in parts_of(element) or ())
-    return (text,) if (text := as_text(cell).strip()) else None
-
-
-class CannotAssess(Exception):
-    pass
 
 
 class PastReads:
@@ -159,38 +139,12 @@ class PastReads:
         found = {}
         for reads in self.by_item.values():
             for read in reads.values():
-                if read.cells not in found:
-                    found[read.cells] = self._answers(read, meanings)
+                try:
+                    if read.cells not in found:
+                        found[read.cells] = answers_in(self._questions, dict(read.cells), meanings)
+                except ValueError as error:
+                    raise self.table.error(read.line, str(error)) from None
         return found
-
-    def _answers(self, read: PastRead, meanings: Meanings) -> dict[str, Any]:
-        cells, given = dict(read.cells), dict[str, Any]()
-        for question in self._questions:
-            try:
-                if question.key in cells:
-                    label = partial(_label, question, meanings.get(question.key, {}))
-                    given[question.key] = question.from_cell(cells[question.key], label)
-                elif question.compared and question.applies(given):
-                    raise CannotAssess
-            except CannotAssess:
-                given[question.key] = None
-            except ValueError as error:
-                raise self.table.error(read.line, str(error)) from None
-        try:
-            return clean_answers(self._questions, given, [key for key in given if given[key] is None])
-        except Invalid as fault:
-            raise self.table.error(read.line, fault.detail.removesuffix(".")) from None
-
-
-def _label(question: Any, meanings: Mapping[str, str | None], written: str) -> str:
-    key = meanings.get(fold(written), question.key_for(written) or (None if fold(written) == CANNOT_ASSESS else ""))
-    if key is None:
-        raise CannotAssess
-    if not key:
-        raise ValueError(
-            f"the label {listed([written])} is none of {listed(list(question.names.values()))}; say what it means"
-        )
-    return key
 
 
 def _seconds(cell: str) -> float | None:

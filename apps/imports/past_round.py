@@ -168,7 +168,7 @@ class PastRound:
     def _read(
         self, task: Task, slot: int, member_id: int, past: PastRead, text: FreeText, guideline: GuidelineVersion
     ) -> Read:
-        shared = {"task": task, "member_id": member_id, "kind": Kind.READ, "pass_number": 1, "guideline": guideline}
+        shared = {"task": task, "member_id": member_id, "kind": Kind.READ, "guideline": guideline}
         time = past.time or timezone.now()
         return Read(
             **shared,

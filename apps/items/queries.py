@@ -24,6 +24,11 @@ def items(project_id: int) -> QuerySet[Item]:
     return Item.objects.filter(project=project_id, number__lte=item_count(project_id))
 
 
+def items_like(project_id: int, fingerprints: list[int]) -> list[int]:
+    """It reads every item, so call it outside a transaction."""
+    return list(items(project_id).filter(fingerprint__in=fingerprints).values_list("pk", flat=True))
+
+
 def unmasked(found: ItemSet | None) -> list[dict[str, Any]]:
     """What the identifier check found and no mask covers."""
     findings = found.identifiers or [] if found else []

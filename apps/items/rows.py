@@ -51,8 +51,13 @@ def item_rows(table: Table, columns: Columns, known: Sequence[str] = ()) -> Iter
             raise table.error(line, str(error)) from None
         # Case and spacing are ignored: tying two items by mistake costs little, and missing a tie breaks the seal.
         group = _as_seen(content[group_column], any_case=True) if group_column else b""
-        fingerprint = _digest(b"content", b"\0".join(seen))
+        fingerprint = _digest(b"content", b"".join(seen))
         yield Row(line, external_id, _digest(b"group", group) if group else None, fingerprint, content)
+
+
+def fingerprint_of(text: str) -> int:
+    """That of an item whose readers' fields, one after another, are this text."""
+    return _digest(b"content", _as_seen(text))
 
 
 def _id_for(content: dict[str, Any]) -> str:

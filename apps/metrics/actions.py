@@ -1,4 +1,5 @@
 from collections import Counter
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -9,34 +10,49 @@ from apps.adjudication.models import LabelOfRecord, Ruling
 from apps.adjudication.queries import standing
 from apps.core.db import write
 from apps.guidelines.models import GuidelineVersion
-from apps.guidelines.questions import Choice
 from apps.metrics.models import Summary
+from apps.metrics.pairs import Row, Sorted
 from apps.reads.models import Channel, Read
 from apps.reads.queries import of_record
 from apps.reads.visibility import Sight
-from apps.tasks.models import Exclusion, Kind, Round, Task
+from apps.tasks.models import Exclusion, Kind
 from doubleread import stats
 
 
 def summarise(sight: Sight) -> None:
     reads, rulings = sight.visible(Read.objects.all()), sight.visible(Ruling.objects.all())
     by_round = dict(_first_reads(reads, sight).values_list("round").annotate(count=Count("*")))
-    versions = GuidelineVersion.objects.filter(project=sight.project_id).order_by("number")
-    result = {
+    versions = list(
+        GuidelineVersion.objects.filter(project=sight.project_id).defer("text", "worked").order_by("number")
+    )
+    imported = {round.pk: round.slug for round in sight.rounds if round.imported}
+    pairs, last = Sorted(_comparable(reads, sight), versions, set(imported)), {one.meaning: one for one in versions}
+    left_open = LabelOfRecord.objects.filter(task__in=reads.values("task"), method=LabelOfRecord.Method.OPEN)
+    in_conflict = set(left_open.filter(created_at__lte=sight.until).values_list("task", flat=True))
+    result: dict[str, Any] = {
         "reads": sum(by_round.values()),
         "rounds": {round.slug: {"reads": by_round.get(round.pk, 0)} for round in sight.rounds},
-        "versions": [
-            _version(version, sight, reads.filter(guideline=version), rulings.filter(guideline=version))
-            for version in versions
-        ],
+        "versions": [],
         # Apart, since nobody knows how their items were chosen or which guideline their readers had.
         "imported": [
-            {"round": round.slug, **_agreement(version, sight, reads.filter(guideline=version), [round])}
-            for round in sight.rounds
-            for version in (versions if round.imported else [])
-            if reads.filter(guideline=version, round=round).exists()
+            {"round": imported[pk], **one.figures(last[meaning])} for (pk, meaning), one in pairs.imported.items()
         ],
     }
+    for meaning, version in last.items():
+        alike, first, again = (
+            [one for one in versions if one.meaning == meaning],
+            pairs.first[meaning],
+            pairs.reworked[meaning],
+        )
+        figures = first.figures(version) | {
+            "includes": [one.number for one in alike],
+            "pairs_left_out": first.left_out,
+            "conflicts": {"items": len(first.paired), "conflicts": len(first.paired & in_conflict)},
+            "reworked": again.figures(version) | {"items": len(again.paired), "exposed_reads_left_out": again.left_out},
+            **_work(reads.filter(guideline__in=alike), rulings.filter(guideline__in=alike)),
+        }
+        figures["against_previous"] = _against(result["versions"][-1], figures) if result["versions"] else {}
+        result["versions"].append(figures)
     with write():
         Summary.objects.update_or_create(
             project_id=sight.project_id,
@@ -46,50 +62,39 @@ def summarise(sight: Sight) -> None:
 
 
 def _first_reads(reads: QuerySet[Read], sight: Sight) -> QuerySet[Read]:
-    """Without tie-breaks: settling a conflict changes no agreement, and no count that a blind reader sees."""
+    """Neither settling a conflict nor sending a read back changes a count that a blind reader sees."""
     excluded = Exclusion.objects.values("task")
-    return of_record(reads, sight.until).filter(kind=Kind.READ, pass_number=1).exclude(task__in=excluded)
+    return of_record(reads, sight.until).filter(kind=Kind.READ).exclude(task__in=excluded)
 
 
-def _version(
-    version: GuidelineVersion, sight: Sight, reads: QuerySet[Read], rulings: QuerySet[Ruling]
-) -> dict[str, Any]:
-    drawn, settled = [round for round in sight.rounds if not round.imported], standing(rulings)
+def _comparable(reads: QuerySet[Read], sight: Sight) -> Iterator[Row]:
+    # A round with no second read has no pairs, and its mix of labels would only distort the chance correction.
+    found = of_record(reads, sight.until).filter(round__in=[round for round in sight.rounds if round.first_reads > 1])
+    found = found.filter(kind__in=[Kind.READ, Kind.REWORK]).exclude(task__in=Exclusion.objects.values("task"))
+    found = found.filter(task__fully_read_at__lte=sight.until)  # a lone read would show through the prevalence
+    return map(Row._make, found.order_by("task").values_list(*Row._fields).iterator())
+
+
+def _against(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """The two are of different items, so their intervals combine as independent ones."""
+    changes = {}
+    for key in before["questions"].keys() & after["questions"].keys():
+        old, new = before["questions"][key], after["questions"][key]
+        was, now = (dict(zip(one["labels"], one["label_agreement"], strict=True)) for one in (old, new))
+        changes[key] = {
+            "percent_agreement": stats.difference(new["percent_agreement"], old["percent_agreement"]),
+            "krippendorff_alpha": stats.difference(new["krippendorff_alpha"], old["krippendorff_alpha"]),
+            "labels": {label: stats.difference(now[label], was[label]) for label in now if label in was},
+        }
+    return changes
+
+
+def _work(reads: QuerySet[Read], rulings: QuerySet[Ruling]) -> dict[str, Any]:
+    made, settled = reads.exclude(channel=Channel.IMPORT).exclude(kind=Kind.PRACTICE), standing(rulings)
     return {
-        **_agreement(version, sight, reads.filter(task__reason=Task.Reason.RANDOM), drawn),
-        "seconds": {"read": _pace(reads.exclude(channel=Channel.IMPORT)), "ruling": _pace(rulings)},
+        "seconds": {"read": _pace(made), "ruling": _pace(rulings)},
         "causes": dict(Counter(settled.filter(kind__in=NEEDS_A_CAUSE).values_list("cause", flat=True))),
         "rechecks": _rechecks(settled.filter(kind=Kind.RECHECK)),
-    }
-
-
-def _agreement(version: GuidelineVersion, sight: Sight, reads: QuerySet[Read], rounds: list[Round]) -> dict[str, Any]:
-    # A round with no second read has no pairs, and its mix of labels would only distort the chance correction.
-    counted = _first_reads(reads, sight).filter(round__in=[round for round in rounds if round.first_reads > 1])
-    counted = counted.filter(task__fully_read_at__lte=sight.until)  # a lone read would show through the prevalence
-    questions = [question for question in version.questions if isinstance(question, Choice)]
-    columns: dict[str, tuple[list[int], list[int], list[str]]] = {question.key: ([], [], []) for question in questions}
-    abstentions, reads_of_task = Counter[str](), Counter[int]()
-    for task, reader, answers in counted.values_list("task", "member", "answers").iterator():
-        reads_of_task[task] += 1
-        for key, label in answers.items():
-            if label is None:
-                abstentions[key] += 1
-            elif key in columns:
-                tasks, readers, labels = columns[key]
-                tasks.append(task)
-                readers.append(reader)
-                labels.append(label)
-    left_open = LabelOfRecord.objects.filter(task__in=counted.values("task"), method=LabelOfRecord.Method.OPEN)
-    paired = {task for task, count in reads_of_task.items() if count > 1}
-    return {
-        "version": version.number,
-        "questions": {
-            q.key: stats.agreement(*columns[q.key], categories=list(q.names), ordered=q.type == "ordinal")
-            for q in questions
-        },
-        "abstentions": dict(abstentions),
-        "conflicts": {"items": len(paired), "conflicts": len(paired & set(left_open.values_list("task", flat=True)))},
     }
 
 

@@ -1,5 +1,6 @@
 """A job's result, laid out for a page."""
 
+from collections.abc import Iterable
 from math import ceil
 from typing import Any
 
@@ -12,10 +13,16 @@ MAX_MATRIX_LABELS = 12
 SHADES = 4
 
 
+def named(figures: dict[str, Any]) -> str:
+    """Versions that differ only editorially count as one."""
+    first, *others = figures.get("includes", [figures["version"]])
+    return f"{first}–{others[-1]}" if others else str(first)
+
+
 def agreement_panel(figures: dict[str, Any], version: GuidelineVersion) -> dict[str, Any]:
     abstentions = figures["abstentions"]
     return {
-        "number": version.number,
+        "number": named(figures),
         "imported": figures.get("round"),
         "questions": [
             _question(question, figures["questions"][question.key]) | {"abstentions": abstentions.get(question.key)}
@@ -29,6 +36,7 @@ def version_panel(figures: dict[str, Any], version: GuidelineVersion) -> dict[st
     causes = figures["causes"]
     return {
         **agreement_panel(figures, version),
+        "pairs_left_out": figures["pairs_left_out"],
         "rechecks": figures["rechecks"],
         "seconds": figures["seconds"],
         "paces": [(kind, figures["seconds"][kind]) for kind in ("read", "ruling")],
@@ -70,3 +78,45 @@ def _question(question: Choice, result: stats.Agreement) -> dict[str, Any]:
         ],
         "reading": stats.reading(result, question.names),
     }
+
+
+def comparison(summary: dict[str, Any], versions: Iterable[GuidelineVersion]) -> list[dict[str, Any]]:
+    """For each question, a table of fresh pairs with a column for each meaning, and one of the reworked pairs."""
+    last = {version.meaning: version for version in versions}
+    asked = [q for one in summary["versions"] for q in last[one["version"]].questions if isinstance(q, Choice)]
+    tables = []
+    for key, prompt in {question.key: question.prompt or question.key for question in asked}.items():
+        names = {label: name for question in asked if question.key == key for label, name in question.names.items()}
+        fresh = [one for one in summary["versions"] if key in one["questions"]]
+        again = [
+            one | one["reworked"]
+            for one in fresh
+            if one["reworked"]["items"] or one["reworked"]["exposed_reads_left_out"]
+        ]
+        change = fresh[-1]["against_previous"].get(key)
+        tables.append({"prompt": prompt, "fresh": _side_by_side(key, names, fresh, change), "change": change})
+        tables[-1]["reworked"] = _side_by_side(key, names, again, None) if again else None
+    return tables
+
+
+def _side_by_side(key: str, names: dict[str, str], columns: list[Any], change: Any) -> dict[str, Any]:
+    results = [column["questions"][key] for column in columns]
+    rows = [
+        {
+            "name": stats.COEFFICIENTS[figure],
+            "cells": [one[figure] for one in results],
+            "change": change and change[figure],
+        }
+        for figure in ("percent_agreement", "krippendorff_alpha")
+    ]
+    for label, name in names.items():
+        places = [(one, one["labels"].index(label) if label in one["labels"] else None) for one in results]
+        cells = [
+            None if at is None else one["label_agreement"][at] | {"share": one["prevalence"][at]} for one, at in places
+        ]
+        rows.append({"name": name, "label": True, "cells": cells, "change": change and change["labels"].get(label)})
+    heads = [
+        column | {"name": named(column), "paired": one["paired_items"]}
+        for column, one in zip(columns, results, strict=True)
+    ]
+    return {"heads": heads, "rows": rows}

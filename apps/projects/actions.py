@@ -78,7 +78,10 @@ def lock_project(project_id: int) -> None:
 
 @write()
 def wait_for_decisions(project_id: int) -> None:
-    """Return once the decisions now being stored have committed. Each holds its member's lock until then."""
+    """Return once the decisions now being stored have committed. Each holds its member's lock until then.
+
+    Inside a transaction, it also keeps new ones waiting until that ends.
+    """
     list(locked(Member.objects.filter(project=project_id)).order_by("pk").values("pk"))
 
 

@@ -23,6 +23,13 @@ class Project(models.Model):
     rest_minutes = models.PositiveIntegerField()
     idle_minutes = models.PositiveIntegerField()  # how much of a silence counts as thinking
 
+    practice_cases = models.PositiveSmallIntegerField(default=0)
+    pass_mark = models.FloatField(default=0.8)
+    gold_rate = models.FloatField(default=0)
+    repeat_rate = models.FloatField(default=0)
+    washout_days = models.PositiveSmallIntegerField(default=28)
+    faq_entries = models.PositiveIntegerField(default=0)  # here, so that a screen learns of one at no cost
+
 
 class Member(models.Model):
     """A person in a project. Removing them takes away every role and keeps the row, which their work refers to."""
@@ -35,6 +42,8 @@ class Member(models.Model):
     analyst = models.BooleanField(default=False)
     qualifications = models.TextField(blank=True)
     experience_years = models.PositiveSmallIntegerField(null=True)
+    behind_since = models.PositiveIntegerField(null=True)  # the last guideline version they saw, if there is a newer
+    qualified_at = models.DateTimeField(null=True)  # when they passed the practice, or it was waived
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_member_per_person")]

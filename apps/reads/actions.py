@@ -55,15 +55,16 @@ def store_read(assignment: Assignment, answer: Answer, channel: Channel) -> Stor
     guideline = shown_guideline(assignment, answer)
     answers = clean_answers(guideline.questions, answer.answers, answer.abstain)
 
+    # Nobody is exposed to an item while they hold an ordinary read of it.
+    ordinary = assignment.kind in (Kind.READ, Kind.TIE_BREAK)
+    exposed = not (ordinary and assignment.leased) and visibility.is_exposed(assignment.member, assignment.task)
+
     def blind() -> bool:
-        if assignment.leased:  # nobody is exposed to an item while they owe it a read
-            return True
-        exposed = visibility.is_exposed(assignment.member, assignment.task)
         if exposed and answer.supersedes:
             raise Refusal("exposed", "You may have seen other reads of this item, so yours can no longer change.")
         return not exposed
 
-    return store(Read, assignment, answer, guideline, channel, answers, eligible=blind)
+    return store(Read, assignment, answer, guideline, channel, answers, eligible=blind, stamp={"exposed": exposed})
 
 
 def shown_guideline(assignment: Assignment, answer: Answer) -> GuidelineVersion:
@@ -82,13 +83,14 @@ def store(
     answers: dict[str, Any],
     *,
     eligible: Callable[[], bool],
+    stamp: dict[str, Any] | None = None,
     **content: Any,
 ) -> Stored[D]:
     """Store clean `answers` once, however often it is sent. `eligible` says whether this person's answer may count."""
     rationale, content["unsure"] = answer.rationale or "", answer.unsure
-    _check_rationale(assignment.task.round.rationale, rationale, hard=answer.unsure or None in answers.values())
+    _check_rationale(assignment.rationale_rule, rationale, hard=answer.unsure or None in answers.values())
     replaced = None
-    if assignment.state in (State.DONE, State.SPARE):
+    if assignment.state in (State.DONE, State.SPARE, State.REDONE):
         chain = list(model._default_manager.filter(task=assignment.task, assignment=assignment).order_by("pk"))
         if same := _already_stored(chain, answer, rationale, {"values": answers, **content}):
             return Stored(same, created=False)
@@ -97,8 +99,8 @@ def store(
         detail = f"This assignment has an answer. To correct it, send supersedes={replaced.pk}." if replaced else ""
         raise Refusal("already_answered", detail) if replaced else Invalid("invalid", "supersedes: nothing to correct.")
 
-    if replaced and assignment.kind in (Kind.FIRST_LOOK, Kind.CONSENSUS):
-        raise Refusal("final", "Others' answers follow from this one, so it cannot be corrected.")
+    if replaced and assignment.kind in (Kind.FIRST_LOOK, Kind.CONSENSUS, Kind.PRACTICE):
+        raise Refusal("final", "What you were shown next followed from this answer, so it cannot be corrected.")
     may_count = eligible()
     if replaced is None:
         status = fill(assignment, eligible=may_count)
@@ -114,12 +116,12 @@ def store(
     text = insert(free_text(guideline, answers, rationale))
     decision = model(
         **content,
+        **stamp or {},
         **referring_to(text, answers),
         kind=assignment.kind,
         assignment=assignment,
         task=task,
         round_id=task.round_id,
-        pass_number=assignment.pass_number,
         supersedes=replaced,
         status=status,
         member=member,

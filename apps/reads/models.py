@@ -44,7 +44,6 @@ class Decision(AppendOnly):
     task = models.ForeignKey(Task, models.PROTECT, related_name="+")
     round = models.ForeignKey(Round, models.PROTECT, related_name="+", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)
-    pass_number = models.PositiveSmallIntegerField()
     supersedes = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
     status = models.CharField(max_length=10, choices=Status)
 
@@ -84,6 +83,8 @@ def is_text(answer: Any) -> bool:
 
 
 class Read(Decision):
+    exposed = models.BooleanField(default=False)  # its reader had seen others' reads, so it is not in any agreement
+
     class Meta(Decision.Meta):
         indexes = [models.Index(fields=["round", "created_at"]), models.Index(fields=["member", "id"])]
 
@@ -100,6 +101,10 @@ class Exposure(AppendOnly):
         FLAGS = "flags"
         ITEM = "item"
         IMPORT = "import"
+        PRICING = "pricing"
+        PRACTICE = "practice"
+        EXAMPLE = "example"
+        NOTE = "note"
 
     member = models.ForeignKey(Member, models.PROTECT, related_name="exposures", db_index=False)
     item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+", db_index=False)

@@ -1,11 +1,14 @@
+from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeVar
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from apps.core.prepared import prepared
+from apps.guidelines.models import GuidelineVersion
 from apps.reads.models import Decision, Read
-from apps.tasks.models import Task
+from apps.tasks.models import State, Task
+from apps.tasks.queries import CHECKS
 from apps.tasks.slots import COUNTED
 
 D = TypeVar("D", bound=Decision)
@@ -19,11 +22,26 @@ def of_record(decisions: QuerySet[D], until: datetime | None = None) -> QuerySet
     return decisions.filter(~Exists(corrections), status__in=COUNTED)
 
 
+def counted(reads: QuerySet[Read]) -> QuerySet[Read]:
+    """Those that stand behind a label now: no checks, and none that a guideline change has overtaken."""
+    return of_record(reads).filter(assignment__state=State.DONE).exclude(kind__in=CHECKS)
+
+
+def carried(decisions: Iterable[D], guideline: GuidelineVersion) -> tuple[list[D], list[D]]:
+    """Those that hold under this version, with their answers in its terms; and those that do not."""
+    holding, stale = list[D](), list[D]()
+    for decision in decisions:
+        answers = guideline.carry(decision.answers, decision.guideline_id)
+        (stale if answers is None else holding).append(decision)
+        decision.answers = decision.answers if answers is None else answers  # never stored: the table refuses updates
+    return holding, stale
+
+
 @prepared
-def _reads_of(task_id: int, pass_number: int) -> QuerySet[Read]:
-    reads = of_record(Read.objects.filter(task=task_id, pass_number=pass_number))
-    return reads.only("answers", "kind", "member", "text", "guideline").order_by("pk")
+def counted_of(task_id: int) -> QuerySet[Read]:
+    reads = counted(Read.objects.filter(task=task_id))
+    return reads.only("answers", "kind", "member", "text", "guideline", "assignment").order_by("pk")
 
 
-def reads_of(task: Task) -> list[Read]:
-    return _reads_of(task.pk, task.pass_number)
+def reads_of(task: Task, guideline: GuidelineVersion) -> list[Read]:
+    return carried(counted_of(task.pk), guideline)[0]

@@ -11,12 +11,13 @@ from apps.audit.actions import record
 from apps.audit.models import Event
 from apps.core.db import write
 from apps.core.errors import Forbidden
+from apps.guidelines.models import GuidelineVersion
 from apps.projects.actions import lock_member
 from apps.projects.models import Member, Project
 from apps.projects.queries import require
 from apps.reads.models import Decision, Exposure, Read
-from apps.reads.queries import D, of_record
-from apps.tasks.models import Assignment, Flag, Kind, Round, Task
+from apps.reads.queries import D, counted
+from apps.tasks.models import Assignment, Flag, Kind, Note, Round, Task
 from apps.tasks.slots import Status
 
 Reason = Exposure.Reason
@@ -91,7 +92,7 @@ def look_at_item(member: Member, item_id: int) -> Sight:
         if lock_member(member).reader:
             raise Blind
         if Read.objects.filter(task__in=Task.objects.filter(item=item_id)).exists():
-            _expose_items(member, {item_id}, Reason.ITEM)
+            expose_items(member, {item_id}, Reason.ITEM)
         else:  # so that a read which is being stored this instant is not shown
             return Sight(member.project_id, [], sight.until)
     return sight
@@ -149,7 +150,7 @@ def _expose_rounds(member: Member, rounds: list[Round], reason: Reason, at: date
     return Exposure.objects.bulk_create(Exposure(member=member, round=round, reason=reason, at=at) for round in rounds)
 
 
-def _expose_items(member: Member, items: set[int], reason: Reason) -> None:
+def expose_items(member: Member, items: set[int], reason: Reason) -> None:
     if new := sorted(items - set(member.exposures.filter(item__in=items).values_list("item", flat=True))):
         Exposure.objects.bulk_create(Exposure(member=member, item_id=pk, reason=reason) for pk in new)
         record("exposure.recorded", member.user_id, member.project_id, reason=reason, items=new)
@@ -157,13 +158,12 @@ def _expose_items(member: Member, items: set[int], reason: Reason) -> None:
 
 def reads_to_rule_on(member: Member, assignments: list[Assignment]) -> dict[int, list[Read]]:
     """Each task's reads, for whoever settles it, who is exposed to the item from now on."""
-    _expose_items(member, {assignment.task.item_id for assignment in assignments}, Reason.ADJUDICATION)
-    passes = {assignment.task_id: assignment.pass_number for assignment in assignments}
+    expose_items(member, {assignment.task.item_id for assignment in assignments}, Reason.ADJUDICATION)
+    found = counted(Read.objects.filter(task__in=[assignment.task_id for assignment in assignments]))
     reads = defaultdict(list)
     # The salt is secret, so this order is random, the same on every reload, and says nothing of who read first.
-    for read in of_record(Read.objects.filter(task__in=passes)).select_related("text").order_by("text_digest"):
-        if read.pass_number == passes[read.task_id]:
-            reads[read.task_id].append(read)
+    for read in found.select_related("text").order_by("text_digest"):
+        reads[read.task_id].append(read)
     return reads
 
 
@@ -189,8 +189,10 @@ def _round_exposures(member: Member, *, only_fully_read: bool) -> dict[int, date
     return dict(exposures.values_list("round").annotate(Max("at")))
 
 
-def status_for_its_author(decision: Decision) -> str:
+def status_for_its_author(decision: Decision, guideline: GuidelineVersion) -> str:
     """Where a third read settles conflicts, whether a late read counted would tell if the others differed."""
+    if guideline.carry(decision.answers, decision.guideline_id) is None:
+        return Status.STALE
     telling = isinstance(decision, Read) and decision.status == Status.SURPLUS
     return Status.LATE if telling and decision.round.settle == Round.Settle.THIRD_READ else decision.status
 
@@ -210,8 +212,22 @@ def open_flags(member: Member, shown: list[Flag]) -> bool:
     if lock_member(member).reader:
         return False
     telling = {flag.assignment.task.item_id for flag in shown if flag.note or flag.assignment.kind != Kind.READ}
-    _expose_items(member, telling, Reason.FLAGS)
+    expose_items(member, telling, Reason.FLAGS)
     return True
+
+
+@write()
+def open_notes(member: Member, notes: list[Note]) -> list[Note]:
+    """Those that a coordinator may read. What someone asks about an item can give away how they read it."""
+    require(member, "coordinator")
+    if lock_member(member).reader:
+        tasks = Task.objects.filter(at_checkpoint(member), pk__in=[note.assignment.task_id for note in notes])
+        covered = set(tasks.values_list("pk", flat=True))
+        notes = [note for note in notes if note.assignment.task_id in covered or note.assignment.member_id == member.pk]
+    else:
+        expose_items(member, {note.assignment.task.item_id for note in notes}, Reason.NOTE)
+    log_sealed_look(member, list({note.assignment.task.round for note in notes}))
+    return notes
 
 
 def events(member: Member, *, blinded_too: bool) -> QuerySet[Event]:

@@ -4,6 +4,7 @@ from typing import Literal, cast
 from apps.audit.actions import record
 from apps.core.db import write
 from apps.core.errors import NotFound
+from apps.guidelines.queries import refuse_while_pending
 from apps.projects.models import Member, Project
 from apps.reads import visibility
 from apps.releases import decisions, labels
@@ -23,6 +24,7 @@ def export(project: Project, member: Member | None, table: str, format: str, *, 
         visibility.look(member, visibility.Reason.EXPORT, sealed=sealed) if member else visibility.everything(project)
     )
     with write():
+        refuse_while_pending(project.pk)
         sealed_rounds = [round.pk for round in sight.rounds if sealed and round.sealed] or None
         actor_id = member.user_id if member else None
         record("export.taken", actor_id, project.pk, table=table, format=format, sealed_rounds=sealed_rounds)

@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 from apps.adjudication.models import LabelOfRecord
 from apps.adjudication.tally import Method, votes
-from apps.guidelines.queries import latest_wording
 from apps.items.fields import as_text, values
 from apps.items.queries import shown_fields
 from apps.reads.models import Read
-from apps.reads.queries import of_record
+from apps.reads.queries import carried, of_record
 from apps.reads.visibility import Sight
-from apps.releases.pages import Row, Table, TaskRow, Texts, pages, version_numbers
+from apps.releases.pages import Row, Table, TaskRow, Texts, guideline_at, pages, version_numbers
 from apps.tasks.models import Task
+from apps.tasks.queries import CHECKS
 from apps.tasks.seal import unsealed_tasks
 
 COLUMNS = ["item_id", "round", "question", "label", "method", "votes", "guideline_version", "source"]
@@ -38,15 +39,16 @@ def _histories(sight: Sight, tasks: dict[int, TaskRow]) -> Iterator[tuple[TaskRo
     for task_id, key, *label in recorded.values_list("task", "question", *Label._fields):
         history[task_id, key].append(Label(*label))
     so_far: dict[int, list[Read]] = {task_id: [] for task_id in set(tasks) - {task_id for task_id, _ in history}}
-    for read in of_record(Read.objects.filter(task__in=so_far), sight.until).select_related("text").order_by("pk"):
+    guideline = guideline_at(sight)
+    reads = of_record(Read.objects.filter(task__in=so_far).exclude(kind__in=CHECKS), sight.until)
+    for read in carried(reads.select_related("text").order_by("pk"), guideline)[0]:
         so_far[read.task_id].append(read)
-    questions = [question for question in latest_wording(sight.project_id).questions if question.compared]
-    for task_id, reads in so_far.items():
-        version, ids = reads[-1].guideline_id if reads else None, [read.pk for read in reads]
-        for question in questions:
-            history[task_id, question.key] = [
-                Label(None, Method.OPEN, votes(question, reads), version, None, ids, [], None)
-            ]
+    questions = [question for question in guideline.questions if question.compared]
+    for task_id, question in product(tasks, questions):
+        if (task_id, question.key) not in history:  # it has no label yet, or the question is newer than its last
+            held, method = so_far.get(task_id, []), Method.OPEN if task_id in so_far else Method.STALE
+            version, ids = held[-1].guideline_id if held else None, [read.pk for read in held]
+            history[task_id, question.key] = [Label(None, method, votes(question, held), version, None, ids, [], None)]
 
     every = [label for labels in history.values() for label in labels]
     texts = Texts(answer for label in every for answer in (label.label, *(vote for vote, _ in label.votes)))
@@ -65,7 +67,7 @@ def _histories(sight: Sight, tasks: dict[int, TaskRow]) -> Iterator[tuple[TaskRo
 
 def labels(sight: Sight, history: bool) -> Table:
     def rows() -> Iterator[Row]:
-        for tasks in pages(sight, Task.objects.all()):
+        for tasks in pages(sight, Task.objects.filter(first_reads__gt=0)):
             for task, question, past in _histories(sight, tasks):
                 if task.excluded_because:
                     past.append(past[-1]._replace(label=None, method="excluded", created_at=None))

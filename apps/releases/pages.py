@@ -48,6 +48,12 @@ def _draw(round: Round, stratum: int, position: int) -> tuple[str, float | None]
     return counts["name"], counts["size"] / counts["population"] if sampled else None
 
 
+def guideline_at(sight: Sight) -> GuidelineVersion:
+    """An export shows one moment, even if a version is published while it is being read."""
+    versions = GuidelineVersion.objects.filter(project=sight.project_id).defer("text", "worked").order_by("number")
+    return versions.filter(published_at__lte=sight.until).last() or versions[0]
+
+
 def version_numbers(sight: Sight) -> dict[int, int]:
     return dict(GuidelineVersion.objects.filter(project=sight.project_id).values_list("pk", "number"))
 

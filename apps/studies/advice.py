@@ -10,10 +10,12 @@ from django.utils import timezone
 
 from apps.accounts.models import Token
 from apps.adjudication.queries import readers_meet
+from apps.calibration.queries import readers
 from apps.items.queries import item_set, unmasked
 from apps.projects.models import Member
 from apps.projects.queries import members
 from apps.reads import visibility
+from apps.reads.visibility import Sight
 from apps.scheduling.models import Session
 from apps.studies.planning import Pace
 from apps.tasks.models import Round
@@ -51,6 +53,15 @@ def next_best(member: Member, rounds: Progress, pace: Pace) -> Advice | None:
         detail = f"{basis}, that is {_takes(pace.hours(0, conflicts=conflicts))} of work."
         text = f"{_counted(conflicts, 'conflict')} {'is' if conflicts == 1 else 'are'} waiting for {who}."
         return _advice(member, text, "See who can rule", "people", detail)
+    if redo := sum(round.get("reads_to_redo", 0) for round in running):
+        detail = f"Their labels are stale until then. That is {_takes(pace.hours(redo))} of reading."
+        return _advice(
+            member,
+            f"{_counted(redo, 'read')} must be done again under the new guideline.",
+            "See what changed",
+            "guideline-history",
+            detail,
+        )
     for round in running:
         if round["fully_read"] < round["tasks"]:
             reads = max(round["reads_wanted"] - round["reads"], round["tasks"] - round["fully_read"])
@@ -77,12 +88,16 @@ def next_best(member: Member, rounds: Progress, pace: Pace) -> Advice | None:
     return _advice(member, "Every item in a round has been read.", "Open another round", "new-round", detail)
 
 
-def stuck(member: Member, rounds: Progress) -> list[Advice]:
+def stuck(member: Member, rounds: Progress, sight: Sight | None) -> list[Advice]:
     project = member.project
     found = [_advice(member, gap, "Add people", "people") for gap in gaps(project)]
     if flags := visibility.flags(member).filter(closed_at=None).count():
         text = f"{_counted(flags, 'flag')} {'is' if flags == 1 else 'are'} waiting for you."
         found.append(_advice(member, text, "See it" if flags == 1 else "See them", "flags"))
+    if questions := project.notes.filter(proposal=False, closed_at=None).count():
+        text = f"{_counted(questions, 'question')} from readers {'waits' if questions == 1 else 'wait'} for an answer."
+        found.append(_advice(member, text, "Answer", "faq"))
+    found += _calibration(member, sight)
     unread = [round for round in rounds if round["fully_read"] < round["tasks"]]
     for round in unread:
         if round["state"] == Round.State.PAUSED and round["purpose"] != Round.Purpose.CALIBRATION:
@@ -92,6 +107,21 @@ def stuck(member: Member, rounds: Progress) -> list[Advice]:
         if unmasked(item_set(project.pk)):
             found.append(_advice(member, "Experts may be shown identifiers.", "Check them", "identifiers"))
     return found
+
+
+def _calibration(member: Member, sight: Sight | None) -> list[Advice]:
+    project, texts = member.project, []
+    for reader in readers(project, sight) if project.practice_cases or project.gold_rate or project.repeat_rate else []:
+        if reader["cases_lacking"]:
+            texts.append(
+                f"{reader['name']} cannot qualify without {_counted(reader['cases_lacking'], 'more practice case')}."
+            )
+        for kind, what in {"gold": "matches the gold answer", "repeat": "gives their own earlier answer"}.items():
+            if (record := reader.get(kind)) and record["drifted"]:
+                last = f"their last {record['recent_checks']} checks"
+                share = "{value:.0%} (95% interval {low:.0%} to {high:.0%})".format(**record["recent_right"])
+                texts.append(f"{reader['name']} has drifted, and {what} on {share} of {last}.")
+    return [_advice(member, text, "See calibration", "calibration") for text in texts]
 
 
 def _idle(member: Member) -> list[Advice]:

@@ -67,5 +67,5 @@ def project(request: Request, slug: str) -> Response:
     if member.coordinator:
         found["checklist"] = setup.checklist(member.project)
         found["next_best"] = advice.next_best(member, rounds, Pace(saved_inputs(member.project) or Inputs(), sight))
-        found["stuck"] = advice.stuck(member, rounds) if rounds else []
+        found["stuck"] = advice.stuck(member, rounds, sight) if rounds else []
     return Response(found)

@@ -6,6 +6,7 @@ from typing import Any
 import tomli_w
 
 from apps.audit.actions import record
+from apps.calibration.actions import Policy
 from apps.core.bulk import spans
 from apps.core.db import write
 from apps.core.errors import Forbidden, Refusal
@@ -45,10 +46,12 @@ def study_file(coordinator: Member) -> str:
         "guideline": {
             "text": wording.text,
             "questions": [q.model_dump(exclude_defaults=True) | {"type": q.type} for q in wording.questions],
+            "examples": [one.model_dump(exclude_defaults=True, exclude={"item"}) for one in wording.examples],
         },
         "items": {"file": ITEMS_FILE, **found.columns.model_dump(exclude_defaults=True, exclude={"leave_out"})},
         "members": [as_membership(member).model_dump(exclude_defaults=True) for member in team],
         "sessions": Sessions.model_validate(project, from_attributes=True).model_dump(exclude_none=True),
+        "calibration": Policy.model_validate(project, from_attributes=True).model_dump(exclude_defaults=True),
         "plan": inputs and inputs.model_dump(exclude_defaults=True),
         "rounds": [_plan(round, team) for round in rounds] or [{"slug": "evaluation", "purpose": "evaluation"}],
     }
@@ -64,6 +67,8 @@ def _plan(round: Round, team: list[Member]) -> dict[str, Any]:
         "paused": round.state == Round.State.PAUSED,
         "readers": [member.user.email for member in team if member.reader and member.pk in round.readers],
     }
+    if "" in round.reference:
+        plan["reference"] = round.reference[""]
     if round.stratify and (round.allocation == "typed" or round.size < round.drawn):
         plan["allocation"] = {stratum["name"]: stratum["size"] for stratum in round.strata}
     return Plan.model_validate(plan).model_dump(mode="json", exclude_defaults=True) | {"purpose": str(plan["purpose"])}

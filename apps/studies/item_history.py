@@ -8,7 +8,7 @@ from apps.projects.models import Member
 from apps.reads import visibility
 from apps.reads.models import Read, is_text
 from apps.reads.visibility import Blind
-from apps.tasks.models import Task
+from apps.tasks.models import State, Task
 from apps.workflow.cards import in_words
 
 
@@ -40,7 +40,7 @@ def _decisions(tasks: list[Task], sight: visibility.Sight) -> list[dict[str, Any
     events = []
     for model in (Read, Ruling):
         found = model.objects.filter(task__in=tasks, created_at__lte=sight.until).select_related(
-            "text", "guideline", "member__user"
+            "text", "guideline", "member__user", "assignment"
         )
         replaced = {decision.supersedes_id for decision in found}
         for decision in found:
@@ -58,7 +58,11 @@ def _decisions(tasks: list[Task], sight: visibility.Sight) -> list[dict[str, Any
                     "seconds": decision.seconds,
                     "guideline_version": decision.guideline.number,
                     "channel": decision.channel,
-                    "status": "superseded" if decision.pk in replaced else decision.status,
+                    "status": "superseded"
+                    if decision.pk in replaced
+                    else "stale"
+                    if decision.assignment.state == State.REDONE
+                    else decision.status,
                 }
             )
     return events

@@ -32,12 +32,14 @@ PAGE = 50
 MOST_ITEMS, MOST_CHARACTERS = 24_000, 20_000_000
 NO_ROUND = "-"
 STATES = {
-    "reading": ("Waiting for reads", Q(state=Task.State.READING, fully_read_at=None)),
+    "reading": ("Waiting for reads", Q(state=Task.State.READING, fully_read_at=None, first_reads__gt=0)),
     "read": ("Fully read", Q(fully_read_at__isnull=False)),
     "conflict": ("Conflict", Q(state=Task.State.CONFLICT)),
     "resolved": ("Resolved", Q(state=Task.State.RESOLVED)),
     "flagged": ("Flagged", Q(aside=Task.Aside.FLAGGED)),
     "excluded": ("Excluded", Q(aside=Task.Aside.EXCLUDED)),
+    "stale": ("Being read again", Q(state=Task.State.READING, fully_read_at__isnull=False, reworks__gt=0)),
+    "example": ("Worked example", Q(aside=Task.Aside.EXAMPLE)),
 }
 
 
@@ -45,7 +47,7 @@ class Filters(Shape):
     q: Name | None = Field(None, description="Text that an item holds, in any case.")
     field: Name | None = Field(None, description="The field to look in. Default: all, and the id.")
     round: Name | None = Field(None, description=f"A round's slug, or {NO_ROUND} for none.")
-    state: Literal["reading", "read", "conflict", "resolved", "flagged", "excluded"] | None = None
+    state: Literal["reading", "read", "conflict", "resolved", "flagged", "excluded", "stale", "example"] | None = None
     label: Name | None = Field(None, description="The label of record of the first question with one label.")
     seal: Literal["sealed", "unsealed"] | None = None
     identifier: identifiers.Kind | None = None
@@ -186,8 +188,10 @@ class Browser:
         if task is None:
             return {"round": None, "state": None, "label": None}
         round, state = self.rounds[task.round_id], None
-        if self.sight and self.sight.shows(task):  # even that it is fully read would give away a tie-break
-            state = "read" if task.fully_read_at else "reading"
+        if (
+            self.sight and self.sight.shows(task) and not round.for_reference
+        ):  # even that it is fully read would give away a tie-break
+            state = ("stale" if task.reworks else "read") if task.fully_read_at else "reading"
             state = task.aside or (task.state if task.state in ("conflict", "resolved") else state)
         shown = state == "resolved" and round in self._labelled(filters)
         return {"round": round.slug, "state": state, "label": task.label if shown else None}

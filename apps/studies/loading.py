@@ -9,9 +9,12 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
 from apps.accounts.models import User
+from apps.calibration.actions import Policy, set_policy
+from apps.calibration.references import from_columns
 from apps.core.bulk import update_planner
 from apps.core.errors import Invalid, Refusal
-from apps.guidelines.actions import publish
+from apps.core.shapes import parse
+from apps.guidelines.actions import Content, begin_draft, publish_first
 from apps.items.actions import accept_items, record_import
 from apps.items.columns import Columns
 from apps.items.models import Item
@@ -74,6 +77,8 @@ def load_uploaded_study(user: User, uploads: Sequence[UploadedFile], *, any_slug
 
 def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, simulated: bool = False) -> Project:
     text = read_text(*locate(study.guideline.file), MAX_BYTES) if study.guideline.file else study.guideline.text
+    with _at(name, "guideline"):
+        content = parse(Content, dict(study.guideline.model_dump(exclude={"file"}), text=text))
     columns = Columns(**study.items.model_dump(include=set(Columns.model_fields)))
     drawn_by = (field for plan in study.rounds for field in (plan.stratify, plan.batch) if field)
     path, called = locate(study.items.file)
@@ -88,6 +93,7 @@ def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, si
         staged = Staging(steps, table, columns).run()
         with steps.step():
             accept_items(project, staged)
+            begin_draft(project, content)  # so that the draws pass over its examples
         update_planner(Item)
         draws = _draws(project, study, name)
         for one in draws.values():
@@ -96,17 +102,22 @@ def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, si
         with steps.step():
             with _at(name, "slug"):
                 create_project(project, study.slug, actor_id=actor_id)
-            publish(project, text, study.guideline.questions, actor_id=actor_id)
+            guideline = publish_first(project, actor_id=actor_id)
             for member in study.members:
                 set_member(project, member, actor_id=actor_id)
             record_import(project, staged, actor_id=actor_id)
+            if study.calibration != Policy():
+                set_policy(project, study.calibration, actor_id=actor_id)
             if study.plan:
                 store_inputs(project, study.plan, actor_id=actor_id)
             for number, plan in enumerate(study.rounds):
                 with _at(name, f"rounds[{number + 1}]"):
                     draws[number].round.readers = reader_ids(project, plan.readers)
-                show_round(draws[number].round, paused=plan.paused, actor_id=actor_id)
+                    show_round(draws[number].round, paused=plan.paused, actor_id=actor_id)
+                    if plan.reference:
+                        from_columns(draws[number].round, guideline, actor_id=actor_id)
             refresh_soon(project.pk)
+    project.refresh_from_db()
     return project
 
 
@@ -121,7 +132,8 @@ def _draws(project: Project, study: Study, name: str) -> dict[int, Draw]:
             plan = study.rounds[number]
             if study.draw_order:
                 return study.draw_order.index(plan.slug), False
-            return not plan.size, (evaluation_first or not plan.size) and plan.purpose != Round.Purpose.EVALUATION
+            rest = not (plan.size or plan.reference)
+            return rest, (evaluation_first or rest) and plan.purpose != Round.Purpose.EVALUATION
 
         draws: dict[int, Draw] = {}
         for number in sorted(range(len(study.rounds)), key=turn):

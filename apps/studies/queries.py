@@ -3,14 +3,15 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, QuerySet, Sum
 
 from apps.adjudication.queries import readers_meet
+from apps.adjudication.rework import OUTSTANDING
 from apps.metrics.queries import reads_by_round
 from apps.projects.models import Member, Project
 from apps.reads import visibility
 from apps.reads.visibility import Blind, Reason, Sight
-from apps.tasks.models import Exclusion, Task
+from apps.tasks.models import Assignment, Exclusion, Task
 from apps.tasks.queries import ROLE_FOR, Queue
 from apps.workflow.staffing import COUNT_UP_TO
 from apps.workflow.work import waiting
@@ -20,6 +21,8 @@ EPOCH = datetime.fromtimestamp(0, UTC)
 
 def own_work(member: Member) -> dict[str, int]:
     queues = [queue for queue in Queue if queue != Queue.CONSENSUS or readers_meet(member.project)]
+    if not member.project.references.exists():
+        queues.remove(Queue.PRACTICE)
     return {queue: waiting(member, queue, COUNT_UP_TO) for queue in queues if ROLE_FOR[queue] in member.roles}
 
 
@@ -32,7 +35,7 @@ def sight_if_any(member: Member) -> Sight | None:
 
 def fully_read(tasks: QuerySet[Task]) -> QuerySet[Task]:
     """And not excluded. Naming each state and mark lets the index skip the unread ones, however many."""
-    kept = [Task.Aside.NO, Task.Aside.FLAGGED]
+    kept = [Task.Aside.NO, Task.Aside.FLAGGED, Task.Aside.EXAMPLE]
     return tasks.filter(state__in=Task.State.values, aside__in=kept, fully_read_at__gte=EPOCH)
 
 
@@ -43,12 +46,19 @@ def _by_state(tasks: QuerySet[Task]) -> dict[tuple[int, str], int]:
 
 def progress(project: Project, sight: Sight | None) -> list[dict[str, Any]]:
     """Each round's progress. Whether a task is resolved tells whether its readers agreed, so that needs a sight."""
-    rounds, reads = list(project.rounds.all()), reads_by_round(project.pk)
+    rounds, reads = list(project.rounds.filter(reads__gt=0)), reads_by_round(project.pk)
     read = _by_state(Task.objects.filter(round__in=rounds))
     seen = _by_state(sight.tasks()) if sight and sight.checkpoint else read
     excluded = Task.objects.filter(pk__in=Exclusion.objects.values("task")).values_list(
         "round", "position", "first_reads"
     )
+    owed = Assignment.objects.filter(OUTSTANDING, member__in=project.members.values("pk")).values("task")
+    sent_back = (
+        Task.objects.filter(sight.covers, pk__in=owed, aside=Task.Aside.NO, fully_read_at__isnull=False)
+        if sight
+        else Task.objects.none()
+    )
+    reworks = dict(sent_back.values_list("round").annotate(Sum("reworks")))
     found = []
     for round in rounds:
         left_out = [wanted for owner, position, wanted in excluded if owner == round.pk and position <= round.size]
@@ -68,5 +78,6 @@ def progress(project: Project, sight: Sight | None) -> list[dict[str, Any]]:
         if sight:
             figures["resolved"] = seen.get((round.pk, Task.State.RESOLVED), 0)
             figures["conflicts"] = seen.get((round.pk, Task.State.CONFLICT), 0)
+            figures["reads_to_redo"] = reworks.get(round.pk, 0)
         found.append(figures)
     return found

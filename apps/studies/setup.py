@@ -13,7 +13,7 @@ from apps.accounts.models import User
 from apps.core.db import write
 from apps.core.errors import Forbidden
 from apps.core.shapes import Slug
-from apps.guidelines.actions import Edit, begin_draft
+from apps.guidelines.actions import Content, begin_draft
 from apps.guidelines.models import Draft
 from apps.items.queries import item_count
 from apps.projects.actions import About, Sessions, begin_project, create_project, set_roles
@@ -46,7 +46,7 @@ def start_project(user: User, start: Start) -> Project:
     project = begin_project(About(**start.model_dump(include=set(About.model_fields))), Sessions())
     create_project(project, start.slug or free_slug(start.name), actor_id=user.pk)
     set_roles(project, user, ["coordinator"], actor_id=user.pk)
-    begin_draft(project, Edit.model_validate(templates()[start.template]["guideline"]))
+    begin_draft(project, Content.model_validate(templates()[start.template]["guideline"]))
     return project
 
 
@@ -58,7 +58,7 @@ def free_slug(name: str) -> str:
 
 def checklist(project: Project) -> list[dict[str, Any]]:
     """The steps of the set-up, until the first round has opened."""
-    if project.rounds.exists():
+    if project.rounds.filter(reads__gt=0).exists():
         return []
     items, readers = item_count(project.pk), project.members.filter(reader=True).count()
     plan, edited = saved_inputs(project), Draft.objects.filter(project=project, revision__gt=0).exists()

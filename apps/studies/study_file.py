@@ -6,7 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from apps.calibration.actions import Policy
 from apps.core.shapes import Name, Paragraph, Shape, Slug, Text, explain
+from apps.guidelines.examples import Example
 from apps.guidelines.questions import Questions
 from apps.guidelines.questions.labels import refuse_repeats
 from apps.imports.options import Source
@@ -26,6 +28,7 @@ class Guideline(Shape):
     text: Text = ""
     file: FileName | None = None
     questions: Questions
+    examples: list[Example] = []
 
     @model_validator(mode="after")
     def _one_text(self) -> Self:
@@ -50,6 +53,7 @@ class Study(Shape):
     sessions: Sessions = Sessions()
     rounds: Annotated[list[Plan], Field(min_length=1, max_length=MAX_ROUNDS)]
     draw_order: list[Slug] = []
+    calibration: Policy = Policy()
     plan: Inputs | None = None
 
     @model_validator(mode="after")

@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.accounts.queries import caller
+from apps.calibration.dealing import must_practise
 from apps.metrics.display import agreement_panel, version_panel
 from apps.metrics.queries import latest
 from apps.projects.models import Member
@@ -49,14 +50,18 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     rounds = queries.progress(member.project, sight)
     context: dict[str, Any] = {"sight": sight, "rounds": rounds, "count_up_to": COUNT_UP_TO}
     if sight and rounds:
-        summary, versions = latest(sight), {version.number: version for version in member.project.guidelines.all()}
+        summary, versions = latest(sight), {one.meaning: one for one in member.project.guidelines.order_by("number")}
         drawn = summary["versions"] if any(not round["imported"] for round in rounds) else []
-        context["versions"] = [version_panel(one, versions[one["version"]]) for one in reversed(drawn)]
+        # The newest meaning, and until it has a pair, the last that has. The others are one link away.
+        newest = [one for one in drawn if one["conflicts"]["items"]][-1:]
+        shown = newest + [one for one in drawn[-1:] if one not in newest]
+        context["versions"] = [version_panel(one, versions[one["version"]]) for one in reversed(shown)]
+        context["several_versions"] = len(drawn) > 1
         context["versions"] += [agreement_panel(one, versions[one["version"]]) for one in summary["imported"]]
         context["computed_at"] = summary["computed_at"]
     if member.coordinator and rounds:
         plan = saved_inputs(member.project)
-        context |= {"plan": plan, "stuck": advice.stuck(member, rounds)}
+        context |= {"plan": plan, "stuck": advice.stuck(member, rounds, sight)}
         context["next_best"] = advice.next_best(member, rounds, Pace(plan or Inputs(), sight))
         strata = dict(member.project.rounds.filter(imported=False).values_list("slug", "strata"))
         for round in rounds:
@@ -64,6 +69,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
                 round["margin"] = margin_of(round.get("resolved", 0), strata[round["slug"]], plan)
     if request.headers.get("HX-Request"):
         return project_page(request, member, "figures", step="all", **context)
+    context["must_practise"] = member.reader and must_practise(member)
     context |= {"work": queries.own_work(member) if rounds else {}, "checkpoint": visibility.last_checkpoint(member)}
     return project_page(request, member, "overview", step="all", **context)
 

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Draw:
 
     def write_tasks(self, batch: list[list[int]]) -> None:
         same = {"round": self.round.pk, "reason": Task.Reason.RANDOM.value, "state": Task.State.READING.value}
-        same |= {"pass_number": 1, "priority": False, "topic": 0, "aside": ""}
+        same |= {"reworks": 0, "priority": False, "topic": 0, "aside": ""}
         own, values = ["item", "stratum", "position", "turn", "batch", "first_reads", "reads_wanted"], [*same.values()]
         copy_rows(Task, [*own, "open_slots", *same], [row + values for row in batch])
 
@@ -72,17 +73,41 @@ def draw(project: Project, plan: Plan, earlier: Sequence[Draw] = ()) -> Draw:
     stratify, batch = (field_named(project.pk, name) for name in (plan.stratify, plan.batch))
     seed = secrets.token_hex(8) if plan.seed is None else str(plan.seed)
     sealing, besides = plan.purpose == Round.Purpose.EVALUATION, [other.taken for other in earlier]
-    free = pool(
-        project.pk, sealing=sealing, seed=seed, stratify=stratify, batch=batch, by_group=plan.by_group, besides=besides
-    )
+    named = plan.reference if isinstance(plan.reference, dict) else {"": plan.reference}
+    reference = {key: field_named(project.pk, name) for key, name in named.items()}
+    how: dict[str, Any] = {
+        "stratify": stratify,
+        "batch": batch,
+        "by_group": plan.by_group,
+        "having": list(reference.values()),
+    }
+    free = pool(project.pk, sealing=sealing, seed=seed, besides=besides, **how)
+    if reference and not len(free.ids):
+        raise Invalid("draw", f"no item that is free and unsealed has a value in {listed(how['having'])}")
     count, size = getattr(item_set(project.pk), "count", 0), plan.size or len(free.ids)
     taken = Task.objects.filter(round__in=list(project.rounds.all())).count() + sum(len(one.ids) for one in besides)
-    held_back = count - taken - len(free.ids)
+    held_back = 0 if reference else count - taken - len(free.ids)
     _check_size(size, len(free.ids), taken, held_back)
     populations = np.bincount(free.strata).tolist()
     sizes = _sizes(plan, size, free.names, populations)
     round = Round(
-        **plan.model_dump(exclude={"paused", "size", "stratify", "allocation", "seed", "batch", "readers"}),
+        **plan.model_dump(
+            exclude={
+                "paused",
+                "size",
+                "stratify",
+                "allocation",
+                "seed",
+                "batch",
+                "readers",
+                "reads",
+                "reference",
+                "explanation",
+            }
+        ),
+        reads=0 if reference else plan.reads,
+        reference=reference,
+        explanation=field_named(project.pk, plan.explanation),
         project=project,
         extra_reads=second_reads(plan, size),
         batch=batch,

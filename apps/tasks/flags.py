@@ -1,5 +1,7 @@
 """Flags, recusals and exclusions."""
 
+from collections.abc import Collection
+
 from django.utils import timezone
 
 from apps.audit.actions import record
@@ -12,6 +14,7 @@ from apps.tasks.models import Assignment, Cursor, Exclusion, Flag, Task
 from apps.tasks.queries import hand, recused
 from apps.tasks.slots import take_back
 
+TWIN_OF_AN_EXAMPLE = "Its text is a worked example in the guideline."
 RECUSALS = [Flag.Reason.RECUSED, Flag.Reason.RECUSED_GROUP]
 
 
@@ -47,7 +50,8 @@ def decide_flag(coordinator: Member, flag: Flag, *, exclude_because: str | None)
     if exclude_because:
         Exclusion.objects.update_or_create(task=task, defaults={"reason": exclude_because})
         _set_aside(task, Task.Aside.EXCLUDED, flag.project_id)
-    elif flag.closed_at or flag.reason not in RECUSALS:  # taking note of a recusal changes nothing for the item
+    # Taking note of a recusal changes nothing for the item, and a worked example is never read again.
+    elif (flag.closed_at or flag.reason not in RECUSALS) and not _in_the_guideline(task):
         Exclusion.objects.filter(task=task).delete()
         _set_aside(
             task, Task.Aside.FLAGGED if still_open.exclude(reason__in=RECUSALS) else Task.Aside.NO, flag.project_id
@@ -66,6 +70,24 @@ def lift_recusal(coordinator: Member, flag: Flag) -> None:
     Flag.objects.filter(pk=flag.pk).update(closed_at=timezone.now())
     Cursor.objects.filter(member=member).update(turn=0)  # they have passed the items that the recusal barred
     record("recusal.lifted", coordinator.user_id, flag.project_id, flag=flag.pk)
+
+
+def _in_the_guideline(task: Task) -> bool:
+    return task.aside == Task.Aside.EXAMPLE or Exclusion.objects.filter(task=task, reason=TWIN_OF_AN_EXAMPLE).exists()
+
+
+def take_out_of_reading(project_id: int, item_ids: Collection[int]) -> None:
+    """Items whose text now stands in the guideline. Hold the project's lock.
+
+    One that is fully read keeps its reads and its label: leaving out the hard cases would flatter the agreement.
+    """
+    tasks = locked(Task.objects.filter(item__in=item_ids).order_by("pk"))
+    for task in tasks:
+        if task.aside not in (Task.Aside.EXAMPLE, Task.Aside.EXCLUDED):
+            if not task.fully_read_at:
+                Exclusion.objects.create(task=task, reason=TWIN_OF_AN_EXAMPLE)
+            _set_aside(task, Task.Aside.EXAMPLE if task.fully_read_at else Task.Aside.EXCLUDED, project_id)
+            record("task.made_example", None, project_id, task=task.pk)
 
 
 def _set_aside(task: Task, aside: Task.Aside, project_id: int) -> None:

@@ -71,6 +71,11 @@ class Round(models.Model):
     batch = models.CharField(max_length=200, blank=True)  # items with the same value of this field are read together
     readers = models.JSONField(default=list)  # the members who read it; if none, every reader
 
+    # A round of reference cases has no reads of its own. These fields of its items hold their answers.
+    reference = models.JSONField(default=dict)  # by question
+    explanation = models.CharField(max_length=200, blank=True)
+    gold = models.FloatField(default=0)  # the share of them that is kept back as gold
+
     # The draw, with all that it takes to repeat it and to weight by it.
     seed = models.CharField(max_length=200)
     stratify = models.CharField(max_length=200, blank=True)
@@ -92,6 +97,10 @@ class Round(models.Model):
     @property
     def sealed(self) -> bool:
         return self.purpose == Round.Purpose.EVALUATION and self.unsealed_at is None
+
+    @property
+    def for_reference(self) -> bool:
+        return not self.reads
 
     @property
     def first_reads(self) -> int:
@@ -138,6 +147,7 @@ class Task(models.Model):
         NO = ""
         FLAGGED = "flagged"
         EXCLUDED = "excluded"
+        EXAMPLE = "example"  # it stands in the guideline
 
     class Reason(models.TextChoices):
         RANDOM = "random"
@@ -154,7 +164,7 @@ class Task(models.Model):
 
     first_reads = models.PositiveSmallIntegerField()  # that the protocol asks for
     reads_wanted = models.PositiveSmallIntegerField()  # with any tie-break
-    pass_number = models.PositiveSmallIntegerField(default=1)
+    reworks = models.PositiveSmallIntegerField(default=0)  # reads that are owed again
     state = models.CharField(max_length=10, choices=State, default=State.READING)
     open_slots = models.PositiveSmallIntegerField()  # of the kind that its state calls for
     priority = models.BooleanField(default=False)  # a slot opened out of order, maybe behind the readers' cursors
@@ -188,6 +198,8 @@ class Task(models.Model):
 class Kind(models.TextChoices):
     READ = "read"
     TIE_BREAK = "tie_break"
+    REWORK = "rework"
+    PRACTICE = "practice"
     GOLD = "gold"
     REPEAT = "repeat"
     FIRST_LOOK = "first_look"  # an adjudicator's answer before they see the reads
@@ -203,10 +215,12 @@ class State(models.TextChoices):
     RETURNED = "returned"  # taken back unanswered; a late answer may still fill a slot
     VOID = "void"  # taken back because what it showed has changed
     SPARE = "spare"  # answered, and fills no slot
+    OWED = "owed"  # rework, which keeps its slot and its reader until it is done
+    REDONE = "redone"  # answered, under a guideline version that no longer holds for that answer
 
 
 LEASED = Q(state=State.HELD) | Q(state=State.SENT)
-LIVE = LEASED | Q(state=State.DONE)
+LIVE = LEASED | Q(state=State.DONE) | Q(state=State.OWED)
 FILLS_A_SLOT = LIVE & Q(slot__isnull=False)
 
 
@@ -215,8 +229,8 @@ class Assignment(models.Model):
     task = models.ForeignKey(Task, models.PROTECT, related_name="assignments", db_index=False)
     member = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)
-    pass_number = models.PositiveSmallIntegerField()
-    slot = models.PositiveSmallIntegerField(null=True)  # none for gold, repeats and consensus
+    slot = models.PositiveSmallIntegerField(null=True)  # none for practice, gold, repeats and consensus
+    rationale = models.CharField(max_length=10, blank=True)  # for a quiet check, the rule of the block that hides it
     state = models.CharField(max_length=10, choices=State, default=State.HELD)
 
     dealt_at = models.DateTimeField()  # shared by its block
@@ -228,15 +242,16 @@ class Assignment(models.Model):
         indexes = [
             models.Index(fields=["task", "member"]),
             models.Index(fields=["member"], condition=LEASED, name="assignment_hand"),
+            models.Index(fields=["member", "state"], condition=Q(kind=Kind.REWORK), name="assignment_rework"),
         ]
         constraints = [
-            models.UniqueConstraint(
-                fields=["task", "pass_number", "slot"], condition=FILLS_A_SLOT, name="one_person_per_slot"
-            ),
-            models.UniqueConstraint(
-                fields=["task", "pass_number", "member"], condition=FILLS_A_SLOT, name="one_slot_per_person"
-            ),
+            models.UniqueConstraint(fields=["task", "slot"], condition=FILLS_A_SLOT, name="one_person_per_slot"),
+            models.UniqueConstraint(fields=["task", "member"], condition=FILLS_A_SLOT, name="one_slot_per_person"),
         ]
+
+    @property
+    def rationale_rule(self) -> str:
+        return self.rationale or self.task.round.rationale
 
     @property
     def leased(self) -> bool:
@@ -268,6 +283,17 @@ class Flag(models.Model):
     assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="+")
     reason = models.CharField(max_length=14, choices=Reason)
     note = models.TextField(blank=True)
+    raised_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True)
+
+
+class Note(models.Model):
+    """A reader's question about the guideline, or an adjudicator's proposal for it."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="notes")
+    assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="+")
+    proposal = models.BooleanField()
+    text = models.TextField()
     raised_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)
 

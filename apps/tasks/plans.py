@@ -45,6 +45,12 @@ class Plan(Shape):
     panel: Annotated[StrictInt, Field(ge=1, le=15)] = 1
     recheck: Annotated[float, Field(ge=0, le=1)] = 0
 
+    reference: Name | dict[Name, Name] = Field(
+        {}, description="The field with the right answer, or one for each question."
+    )
+    explanation: Name | None = Field(None, description="The field that explains it.")
+    gold: Annotated[float, Field(ge=0, le=1, description="The share of the reference cases to keep as gold.")] = 0
+
     @model_validator(mode="before")
     @classmethod
     def _single_if_checked(cls, given: Any) -> Any:
@@ -68,6 +74,10 @@ class Plan(Shape):
             raise ValueError("a third read follows two reads; with more, set majority")
         if self.settle == Round.Settle.CONSENSUS and self.panel > 1:
             raise ValueError("a consensus meeting has no panel")
+        if self.reference and (self.purpose != Round.Purpose.CALIBRATION or checked):
+            raise ValueError("reference cases form a calibration round, with no audit or overlap")
+        if (self.explanation or self.gold) and not self.reference:
+            raise ValueError("explanation and gold go with reference")
         if self.by_group and self.purpose == Round.Purpose.EVALUATION:
             raise ValueError("an evaluation round draws items singly, so that each has a known chance")
         if isinstance(self.allocation, dict):

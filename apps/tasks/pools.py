@@ -16,7 +16,7 @@ from apps.items.fields import as_text
 from apps.items.models import Item
 from apps.items.queries import CONTENT_AS_TEXT, items
 from apps.tasks.models import Round, Task
-from apps.tasks.seal import Digests, unsealed_items, used_digests
+from apps.tasks.seal import Digests, example_digests, unsealed_items, used_digests
 from doubleread import sampling
 from doubleread.tables import Spellings, fold
 
@@ -74,14 +74,18 @@ def pool(
     stratify: str = "",
     batch: str = "",
     by_group: bool = False,
+    having: Sequence[str] = (),
     frame: int | None = None,
     besides: Sequence[Taken] = (),
 ) -> Pool:
-    """`frame` leaves out the items that were imported after so many."""
+    """`frame` leaves out the items that were imported after so many, and `having` those with none of these fields."""
     free = free_items(project_id, sealing=sealing)
     free = free.filter(number__lte=frame) if frame else free
-    content = CONTENT_AS_TEXT if stratify or batch else Value("0")
+    free = free.exclude(fingerprint__in=example_digests(project_id))  # its answer stands in the guideline
+    content = CONTENT_AS_TEXT if stratify or batch or having else Value("0")
     rows = free.values_list("pk", "external_id", "group", "fingerprint", content).iterator(500)
+    if having:
+        rows = (row for row in rows if any(as_text(from_json(row[-1]).get(name)).strip() for name in having))
     columns, lots, names = [array("q") for _ in range(5)], bytearray(), _Numbered()
     for some in batches(rows, 500):
         ids, external_ids, groups, fingerprints, texts = zip(*some, strict=True)

@@ -13,11 +13,20 @@ class Queue(StrEnum):
     READ = "read"
     ADJUDICATION = "adjudication"
     CONSENSUS = "consensus"
+    PRACTICE = "practice"
 
 
-ROLE_FOR: dict[Queue, Role] = {Queue.READ: "reader", Queue.ADJUDICATION: "adjudicator", Queue.CONSENSUS: "reader"}
+ROLE_FOR: dict[Queue, Role] = {
+    Queue.READ: "reader",
+    Queue.ADJUDICATION: "adjudicator",
+    Queue.CONSENSUS: "reader",
+    Queue.PRACTICE: "reader",
+}
+BLIND_QUEUES = (Queue.READ, Queue.PRACTICE)
+CHECKS = (Kind.PRACTICE, Kind.GOLD, Kind.REPEAT)  # reads that test their reader, and count toward no label
 KINDS_IN = {
-    Queue.READ: [Kind.READ, Kind.TIE_BREAK],
+    Queue.READ: [Kind.READ, Kind.TIE_BREAK, Kind.REWORK, Kind.GOLD, Kind.REPEAT],
+    Queue.PRACTICE: [Kind.PRACTICE],
     Queue.ADJUDICATION: [Kind.FIRST_LOOK, Kind.RULING, Kind.RECHECK],
     Queue.CONSENSUS: [Kind.CONSENSUS],
 }
@@ -28,7 +37,9 @@ STATES_FOR = {
     Queue.CONSENSUS: [Task.State.CONFLICT],
 }
 MOST_SENT = 5  # items of one queue that a person has been sent and has not answered
-HAS_READ = Q(kind__in=KINDS_IN[Queue.READ], state__in=[State.DONE, State.SPARE])
+READING = Q(kind__in=[*KINDS_IN[Queue.READ], Kind.PRACTICE])
+HAS_READ = READING & Q(state__in=[State.DONE, State.SPARE, State.REDONE])
+COUNTED_READ = READING & Q(state=State.DONE, slot__isnull=False)
 
 
 def hand(member_id: int) -> QuerySet[Assignment]:
@@ -47,8 +58,17 @@ FRONT_OF_HAND = {queue: _front_of_hand(queue) for queue in Queue}
 
 def rounds_for(member: Member, queue: Queue) -> list[Round]:
     """The rounds from which this person is dealt, in order."""
-    running = Round.objects.filter(project=member.project_id, state__in=[Round.State.OPEN, Round.State.CLOSED])
+    running = Round.objects.filter(
+        project=member.project_id, state__in=[Round.State.OPEN, Round.State.CLOSED], reads__gt=0
+    )
     return [round for round in running.defer("strata") if queue != Queue.READ or round.is_read_by(member)]
+
+
+def owed(member: Member) -> QuerySet[Assignment]:
+    """The rework that this person can be dealt now."""
+    rounds = [round.pk for round in rounds_for(member, Queue.READ)]
+    task = Task.objects.filter(~recused(member), pk=OuterRef("task"), aside=Task.Aside.NO, round__in=rounds)
+    return Assignment.objects.filter(Exists(task), member=member, kind=Kind.REWORK, state=State.OWED)
 
 
 def unread(round: Round) -> QuerySet[Task]:
@@ -71,11 +91,11 @@ def recused(member: Member) -> Q:
 
 def tasks_for(member: Member, queue: Queue) -> QuerySet[Task]:
     """Tasks that need this kind of work, and that this person is free to do. It is not limited to their project."""
-    own = Assignment.objects.filter(member=member, task=OuterRef("pk"), pass_number=OuterRef("pass_number"))
+    own = Assignment.objects.filter(member=member, task=OuterRef("pk"))
     tasks = Task.objects.filter(~recused(member), state__in=STATES_FOR[queue], aside=Task.Aside.NO)
     if queue == Queue.ADJUDICATION:
         return tasks.filter(~Exists(own.filter(LIVE)), ~has_read(member))
     if queue == Queue.CONSENSUS:
-        counted = own.filter(HAS_READ, state=State.DONE)
+        counted = own.filter(COUNTED_READ)
         return tasks.filter(Exists(counted), ~Exists(own.filter(LIVE, kind=Kind.CONSENSUS)))
-    return tasks.filter(~Exists(own.filter(LIVE | Q(state=State.SPARE))))
+    return tasks.filter(~Exists(own.filter(LIVE | Q(state__in=[State.SPARE, State.REDONE]))))

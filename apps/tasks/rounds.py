@@ -1,6 +1,7 @@
 """A round's life: opening, pausing, choosing its readers, extending, closing and unsealing."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 from uuid import uuid4
 
@@ -14,7 +15,7 @@ from apps.projects.actions import lock_project
 from apps.projects.models import LOADING, Member, Project
 from apps.projects.queries import require
 from apps.tasks.draws import draw_more
-from apps.tasks.models import LEASED, Assignment, Cursor, Round, Seal
+from apps.tasks.models import LEASED, Assignment, Cursor, Kind, Round, Seal
 from apps.tasks.plans import MAX_ROUNDS
 from apps.tasks.queries import KINDS_IN, Queue, unread
 from apps.tasks.seal import not_yet_sealed, seal
@@ -32,6 +33,11 @@ def check_slugs(project: Project, slugs: Sequence[str]) -> None:
         taken.append(slug.lower())
     if len(taken) > MAX_ROUNDS:
         raise Invalid("invalid", f"A project has at most {MAX_ROUNDS} rounds.")
+
+
+def free_round_slug(project: Project, stem: str) -> str:
+    taken = {slug.lower() for slug in project.rounds.values_list("slug", flat=True)}
+    return next(slug for number in count(1) if (slug := f"{stem}-{number}" if number > 1 else stem) not in taken)
 
 
 def reader_ids(project: Project, emails: Sequence[str]) -> list[int]:
@@ -57,13 +63,21 @@ def _running(coordinator: Member, round: Round) -> Round:
     round = Round.every.get(pk=round.pk)
     if round.state not in (Round.State.OPEN, Round.State.PAUSED):
         raise Refusal("closed", f"Round {round.slug} is closed.")
+    if round.for_reference:
+        raise Refusal(
+            "for_reference", f"Round {round.slug} holds reference cases. Retire them on the Calibration page."
+        )
     return round
 
 
 def _take_back(round: Round, which: Q, reason: str) -> None:
     # Found from the few assignments that are leased, not from the round's many tasks.
     leased = Assignment.objects.filter(LEASED, which, member__in=round.project.members.values("pk"))
-    ours = [pk for pk, owner in leased.values_list("pk", "task__round") if owner == round.pk]
+    # The quiet checks too, which would stand out without the items around them.
+    hidden = (Kind.GOLD, Kind.REPEAT)
+    ours = [
+        pk for pk, owner, kind in leased.values_list("pk", "task__round", "kind") if owner == round.pk or kind in hidden
+    ]
     take_back(Assignment.objects.filter(pk__in=ours), round.project_id, reason=reason)
 
 

@@ -1,6 +1,6 @@
 """The seal. Everything on the training side starts from `unsealed_items` or `unsealed_tasks`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -8,8 +8,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from numpy.typing import NDArray
 
 from apps.core.bulk import copy_rows
+from apps.core.errors import Refusal
+from apps.guidelines.examples import Example
+from apps.guidelines.models import Draft, GuidelineVersion
 from apps.items.models import Item
 from apps.items.queries import items
+from apps.items.rows import fingerprint_of
 from apps.tasks.models import Round, Seal, Task
 
 Digests = NDArray[np.int64]
@@ -40,7 +44,26 @@ def used_digests(project_id: int) -> Digests:
     """Groups and fingerprints that a round outside the seal holds. An evaluation round cannot take them."""
     rounds = [round for round in Round.objects.filter(project=project_id) if not round.sealed]
     rows = Task.objects.filter(round__in=rounds).values_list("item__group", "item__fingerprint").iterator()
-    return np.fromiter(filter(None, chain.from_iterable(rows)), np.int64)
+    return np.fromiter(filter(None, chain(chain.from_iterable(rows), example_digests(project_id))), np.int64)
+
+
+def example_digests(project_id: int) -> set[int]:
+    """The fingerprints that the worked examples, of any version or the draft, would have as items."""
+    worked = (
+        model.objects.filter(project=project_id).values_list("worked", flat=True) for model in (GuidelineVersion, Draft)
+    )
+    return {fingerprint_of(example["text"]) for examples in chain(*worked) for example in examples}
+
+
+def refuse_sealed_examples(project_id: int, examples: Sequence[Example]) -> None:
+    """However its text got there: from its item, or typed. Those that were checked before cannot be sealed since."""
+    known = example_digests(project_id)
+    new = {digest: example for example in examples if (digest := fingerprint_of(example.text)) not in known}
+    sealed = items(project_id).filter(~unsealed(project_id), fingerprint__in=new)
+    for digest in sealed.values_list("fingerprint", flat=True)[:1]:
+        raise Refusal(
+            "sealed", f"The example “{new[digest].text[:40]}…” is a sealed item, so it cannot stand in the guideline."
+        )
 
 
 def not_yet_sealed(round: Round, digests: Digests) -> Digests:

@@ -6,7 +6,7 @@ from itertools import count
 from uuid import UUID
 
 from django.db import models
-from django.db.models import F, Q, QuerySet
+from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
 from apps.audit.actions import record
@@ -14,8 +14,8 @@ from apps.core.db import locked
 from apps.core.errors import NotFound
 from apps.core.prepared import prepared, update
 from apps.projects.models import Member
-from apps.tasks.models import LEASED, Assignment, Kind, State, Task
-from apps.tasks.queries import KINDS_IN, QUEUE_OF, STATES_FOR, Queue, hand, recused
+from apps.tasks.models import FILLS_A_SLOT, LEASED, Assignment, Kind, State, Task
+from apps.tasks.queries import CHECKS, QUEUE_OF, READING, STATES_FOR, Queue, hand, recused
 
 
 class Status(models.TextChoices):
@@ -30,9 +30,9 @@ class Status(models.TextChoices):
 COUNTED = [Status.ON_TIME, Status.LATE]
 
 
-def first_free_slot(task: Task, assignments: Iterable[Assignment]) -> int:
-    live = (other for other in assignments if other.leased or other.state == State.DONE)
-    taken = {other.slot for other in live if other.pass_number == task.pass_number}
+def first_free_slot(assignments: Iterable[Assignment]) -> int:
+    live = (other for other in assignments if other.leased or other.state in (State.DONE, State.OWED))
+    taken = {other.slot for other in live}
     return next(slot for slot in count(1) if slot not in taken)
 
 
@@ -57,7 +57,11 @@ def _locked_task(assignment_id: UUID, member_id: int) -> QuerySet[Task]:
 
 @prepared
 def _assignment(assignment_id: UUID, member_id: int) -> QuerySet[Assignment]:
-    return _shown(assignment_id, member_id).select_related("guideline").defer("guideline__text")
+    return (
+        _shown(assignment_id, member_id)
+        .select_related("guideline")
+        .defer("guideline__text", "guideline__worked", "guideline__note")
+    )
 
 
 def lock_assignment(member: Member, assignment_id: UUID) -> Assignment:
@@ -72,49 +76,80 @@ def lock_assignment(member: Member, assignment_id: UUID) -> Assignment:
 def fill(assignment: Assignment, *, eligible: bool) -> Status:
     """Mark a locked assignment answered, and say whether its answer counts."""
     task, member = assignment.task, assignment.member
-    if assignment.state == State.VOID or assignment.pass_number != task.pass_number:
+    if assignment.state == State.VOID:
         status = Status.STALE
+    elif assignment.kind in CHECKS:
+        status = Status.ON_TIME if assignment.leased else Status.LATE
+    elif assignment.kind == Kind.REWORK:
+        return _fill_rework(assignment)
     elif not eligible or task.state not in STATES_FOR[QUEUE_OF[assignment.kind]]:
         status = Status.SURPLUS
         take_back(Assignment.objects.filter(pk=assignment.pk), member.project_id, reason="ineligible")
     elif assignment.leased:
         status = Status.ON_TIME
-    elif Task.objects.filter(~recused(member), pk=task.pk).exists():
+    elif Task.objects.filter(~recused(member), pk=task.pk).exists() and _retake_slot(assignment):
         status = Status.LATE
-        _retake_slot(assignment)
     else:
         status = Status.SURPLUS
     update(assignment, state=State.DONE if status in COUNTED else State.SPARE)
     return status
 
 
-def _retake_slot(assignment: Assignment) -> None:
+def _fill_rework(assignment: Assignment) -> Status:
+    """Its slot has been kept for it, so it counts however late it is, unless its reader has recused since."""
+    task, status = assignment.task, Status.ON_TIME if assignment.leased else Status.LATE
+    if not assignment.leased and Task.objects.filter(recused(assignment.member), pk=task.pk).exists():
+        update(assignment, state=State.SPARE)
+        owe(task, assignment.slot, assignment.member_id)
+        return Status.SURPLUS
+    update(assignment, state=State.DONE)
+    update(task, reworks=task.reworks - 1)
+    return status
+
+
+def owe(task: Task, slot: int | None, member_id: int) -> None:
+    now = timezone.now()
+    task.assignments.create(member_id=member_id, kind=Kind.REWORK, slot=slot, state=State.OWED, dealt_at=now, place=0)
+
+
+def _retake_slot(assignment: Assignment) -> bool:
     """A late answer is work already done, so it goes before a lease that has no answer yet."""
     task = assignment.task
     if assignment.slot is None:
-        return
+        return True
+    if task.assignments.filter(FILLS_A_SLOT, member=assignment.member_id).exists():  # rework has been passed to them
+        return False
     if not task.open_slots:
-        rivals = task.assignments.filter(LEASED, slot__isnull=False)
-        least_begun = rivals.order_by("state", "-dealt_at")[0]  # "held" sorts before "sent"
+        rivals = task.assignments.filter(LEASED, slot__isnull=False).exclude(kind=Kind.REWORK)
+        least_begun = rivals.order_by("state", "-dealt_at").first()  # "held" sorts before "sent"
+        if least_begun is None:
+            return False
         take_back(rivals.filter(pk=least_begun.pk), assignment.member.project_id, reason="late_answer")
     kind = task.kind_of_read if QUEUE_OF[assignment.kind] == Queue.READ else assignment.kind
-    update(assignment, kind=kind, slot=first_free_slot(task, task.assignments.all()))
+    update(assignment, kind=kind, slot=first_free_slot(task.assignments.all()))
     Task.objects.filter(pk=task.pk).update(open_slots=F("open_slots") - 1)
+    return True
 
 
 def take_back(assignments: QuerySet[Assignment], project_id: int, *, reason: str) -> int:
     """Return unanswered assignments to the pool. Hold the project's lock, unless they are all on one task."""
     leased = assignments.filter(LEASED)
     list(locked(Task.objects.filter(pk__in=leased.values("task"))).values("pk"))
-    rows = list(leased.values_list("pk", "task", "slot"))
+    rows = list(leased.values_list("pk", "task", "slot", "kind"))
     if rows:
-        Assignment.objects.filter(pk__in=[pk for pk, _, _ in rows]).update(state=State.RETURNED)
-        freed = Counter(task for _, task, slot in rows if slot)
+        state = Case(When(kind=Kind.REWORK, then=Value(State.OWED.value)), default=Value(State.RETURNED.value))
+        Assignment.objects.filter(pk__in=[pk for pk, *_ in rows]).update(state=state)
+        freed = Counter(task for _, task, slot, kind in rows if slot and kind != Kind.REWORK)
         for slots in set(freed.values()):
             reopened = Task.objects.filter(pk__in=[task for task in freed if freed[task] == slots])
             reopened.update(open_slots=F("open_slots") + slots, priority=True)
-        record("block.returned", None, project_id, reason=reason, tasks=[task for _, task, _ in rows])
+        record("block.returned", None, project_id, reason=reason, tasks=[task for _, task, *_ in rows])
     return len(rows)
+
+
+def send_afresh(member: Member) -> None:
+    """What they were sent and have not answered is stamped anew when it is next sent."""
+    hand(member.pk).filter(state=State.SENT).update(state=State.HELD)
 
 
 def put_off(assignment: Assignment) -> None:
@@ -127,10 +162,7 @@ def put_off(assignment: Assignment) -> None:
 def follow_first_look(look: Assignment) -> None:
     """The slot passes to a ruling by the same person, which is next in their hand."""
     update(look, state=State.SPARE)
-    kept = {
-        name: getattr(look, name)
-        for name in ("task", "member", "pass_number", "slot", "dealt_at", "sent_at", "guideline")
-    }
+    kept = {name: getattr(look, name) for name in ("task", "member", "slot", "dealt_at", "sent_at", "guideline")}
     Assignment.objects.create(**kept, kind=Kind.RULING, place=0)
 
 
@@ -149,9 +181,9 @@ def move_on(task: Task, state: Task.State, *, reads: int, slots: int = 0, topic:
 
 def withdraw(task: Task, *, rulings_too: bool) -> None:
     """Call off the unanswered work on a locked task. When its reads have changed, no ruling made on them stands."""
-    reading = Q(kind__in=KINDS_IN[Queue.READ])
-    task.assignments.filter(LEASED & reading if rulings_too else LEASED).update(state=State.RETURNED)
+    called_off = task.assignments.filter(LEASED & READING if rulings_too else LEASED)
+    called_off.exclude(kind__in=[*CHECKS, Kind.REWORK]).update(state=State.RETURNED)
     if rulings_too:
-        rulings = task.assignments.exclude(reading)
+        rulings = task.assignments.exclude(READING)
         rulings.filter(state=State.DONE).update(state=State.SPARE)
         rulings.exclude(state=State.SPARE).update(state=State.VOID)

@@ -11,18 +11,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
+from apps.calibration.queries import feedback
 from apps.core.api import Error
 from apps.core.prepared import prepared
 from apps.core.shapes import Shape, parse
+from apps.guidelines.queries import current_version
 from apps.guidelines.questions import Question
 from apps.projects.models import Member
 from apps.projects.queries import membership, memberships, only
 from apps.reads import visibility
-from apps.reads.actions import Answer
+from apps.reads.actions import Answer, Id
 from apps.reads.models import Channel, Decision
-from apps.tasks.models import Assignment
+from apps.tasks.models import Assignment, Kind
 from apps.tasks.queries import Queue
-from apps.workflow import going_back, team, work
+from apps.workflow import going_back, publishing, team, work
 from apps.workflow.cards import as_correction
 
 
@@ -52,6 +54,7 @@ class Next(BaseModel):
 class Receipt(BaseModel):
     id: int
     status: str
+    feedback: dict[str, Any] | None = None
 
 
 class Checkpoint(BaseModel):
@@ -101,8 +104,12 @@ def answer(request: Request, assignment_id: UUID) -> Response:
     member = _holder(request, assignment_id)
     stored = work.answer(member, assignment_id, parse(Answer, request.body), Channel.API)
     decision = stored.decision
-    receipt = Receipt(id=decision.pk, status=visibility.status_for_its_author(decision))
-    return Response(receipt.model_dump(), status=201 if stored.created else 200)
+    receipt = Receipt(
+        id=decision.pk, status=visibility.status_for_its_author(decision, current_version(member.project_id))
+    )
+    if decision.kind == Kind.PRACTICE:
+        receipt.feedback = feedback(decision)
+    return Response(receipt.model_dump(exclude_unset=True), status=201 if stored.created else 200)
 
 
 @extend_schema(request=None, responses={204: None})
@@ -111,6 +118,27 @@ def later(request: Request, assignment_id: UUID) -> Response:
     """Come back to this item after the rest of the block."""
     work.put_off(_holder(request, assignment_id), assignment_id)
     return Response(status=204)
+
+
+@extend_schema(request=work.Asking, responses={201: None, 200: None})
+@api_view(["POST"])
+def ask(request: Request, assignment_id: UUID) -> Response:
+    """Ask the coordinator about the guideline or, when settling a conflict, propose a change to it."""
+    created = work.ask(_holder(request, assignment_id), assignment_id, parse(work.Asking, request.body))
+    return Response({}, status=201 if created else 200)
+
+
+class Seen(Shape):
+    guideline_version: Id
+
+
+@extend_schema(request=Seen, responses={200: Seen, 400: Error, 409: Error})
+@api_view(["POST"])
+def acknowledge(request: Request, slug: str) -> Response:
+    """The caller has seen what has changed, up to this version."""
+    member, seen = membership(caller(request), slug), parse(Seen, request.body)
+    publishing.acknowledge(member, seen.guideline_version)
+    return Response(seen.model_dump())
 
 
 @extend_schema(request=work.Concern, responses={201: None, 200: None, 409: Error})

@@ -9,10 +9,13 @@ from django.template.loader import render_to_string
 from apps.adjudication.actions import NEEDS_A_CAUSE
 from apps.adjudication.models import Ruling
 from apps.adjudication.tally import contested
+from apps.calibration.queries import feedback
 from apps.guidelines.models import GuidelineVersion
-from apps.guidelines.queries import latest_wording
+from apps.guidelines.queries import current_version, latest_wording
 from apps.guidelines.questions import QUESTIONS, Question
+from apps.items.evidence import blocks
 from apps.items.fields import Field
+from apps.items.queries import shown_fields
 from apps.reads.actions import MAX_RATIONALE
 from apps.reads.models import Cause, Decision, Read
 from apps.tasks.models import Kind
@@ -68,6 +71,24 @@ def sample_card(project_id: int, fields: list[Field], content: dict[str, Any]) -
     wording = latest_wording(project_id)
     guideline = GuidelineVersion(number=1, questions_json=wording.questions_json)
     return card(Offer(UUID(int=0), Kind.READ, guideline, "always", wording.questions, fields, content))
+
+
+def feedback_panel(read: Read) -> str:
+    """After a practice case: the item again, with their answer beside the reference."""
+    told, guideline = feedback(read), current_version(read.member.project_id)
+    reference = told["reference"] or {}
+    context = {
+        **told,
+        "project": read.member.project,
+        "evidence": blocks(shown_fields(read.member.project_id, adjudicator=False), read.task.item.content),
+        "given": in_words(read, read.guideline.questions),
+        "wanted": [
+            (q, "Cannot assess" if reference[q.key] is None else q.display(reference[q.key]))
+            for q in guideline.questions
+            if q.key in reference
+        ],
+    }
+    return render_to_string("workflow/feedback.html", context)
 
 
 def as_correction(decision: Read | Ruling) -> dict[str, Any]:

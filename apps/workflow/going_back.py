@@ -14,7 +14,7 @@ from apps.reads import visibility
 from apps.reads.models import Channel, Read
 from apps.scheduling.actions import work_in
 from apps.tasks.models import Assignment, Kind, State, Task
-from apps.tasks.queries import KINDS_IN, ROLE_FOR, Queue, recused
+from apps.tasks.queries import BLIND_QUEUES, KINDS_IN, ROLE_FOR, Queue, recused
 from apps.workflow.offers import Offer, offers
 from apps.workflow.work import session_to_resume
 
@@ -24,7 +24,7 @@ RATIONALES = 300
 
 def _own(member: Member, queue: Queue) -> QuerySet[Read] | QuerySet[Ruling]:
     require(member, ROLE_FOR[queue])
-    decisions = Read.objects if queue == Queue.READ else Ruling.objects
+    decisions = Read.objects if queue in BLIND_QUEUES else Ruling.objects
     return decisions.filter(member=member, kind__in=KINDS_IN[queue]).exclude(channel=Channel.IMPORT).order_by("-pk")
 
 
@@ -32,8 +32,8 @@ def correctable(member: Member, queue: Queue) -> QuerySet[Read] | QuerySet[Rulin
     """Newest first. For a read, nothing that others did bears on this, so it cannot reveal a conflict."""
     own = _own(member, queue)
     task = Task.objects.filter(~recused(member), pk=OuterRef("task"))
-    if queue == Queue.READ:
-        own = own.filter(Exists(task.filter(visibility.unexposed(member))))
+    if queue in BLIND_QUEUES:
+        own = own.filter(Exists(task.filter(visibility.unexposed(member)))).exclude(assignment__state=State.REDONE)
     else:
         own = own.filter(Exists(task), kind__in=[Kind.RULING, Kind.RECHECK], assignment__state=State.DONE)
     corrected = own.model.objects.filter(supersedes=OuterRef("pk"))

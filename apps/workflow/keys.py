@@ -12,6 +12,7 @@ COMMANDS = {
     "later": "l",
     "flag": "f",
     "recuse": "r",
+    "ask": "q",
     "guideline": "g",
     "pause": "p",
 }

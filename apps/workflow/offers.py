@@ -18,8 +18,9 @@ from apps.items.queries import shown_fields
 from apps.projects.models import Member
 from apps.reads import visibility
 from apps.reads.models import Read
+from apps.reads.queries import carried
 from apps.tasks.models import Assignment, Kind
-from apps.tasks.queries import QUEUE_OF, Queue
+from apps.tasks.queries import BLIND_QUEUES, QUEUE_OF, Queue
 
 
 @dataclass
@@ -48,9 +49,9 @@ def _with_item(assignment_id: UUID) -> QuerySet[Assignment]:
         Assignment.objects.filter(pk=assignment_id, guideline__isnull=False)
         .select_related("task__item", "task__round", "guideline")
         .only(
-            *("kind", "pass_number", "task__item__content", "task__first_reads"),
+            *("kind", "rationale", "task__item__content", "task__first_reads"),
             *("task__round__rationale", "task__round__majority"),
-            *("guideline__number", "guideline__questions_json"),
+            *("guideline__number", "guideline__questions_json", "guideline__effects_json"),
         )
     )
 
@@ -62,26 +63,33 @@ def offers(member: Member, ids: list[UUID]) -> list[Offer]:
         return []
     queue = QUEUE_OF[assignments[0].kind]
     fields = shown_fields(member.project_id, adjudicator=queue == Queue.ADJUDICATION)
-    reads = {} if queue == Queue.READ else visibility.reads_to_rule_on(member, assignments)
+    reads = {} if queue in BLIND_QUEUES else visibility.reads_to_rule_on(member, assignments)
     found = []
     for assignment in assignments:
         task, guideline = assignment.task, assignment.guideline
         assert guideline
         offer = Offer(
-            assignment.pk, Kind.READ, guideline, task.round.rationale, guideline.questions, fields, task.item.content
+            assignment.pk,
+            Kind.READ,
+            guideline,
+            assignment.rationale_rule,
+            guideline.questions,
+            fields,
+            task.item.content,
         )
-        if queue != Queue.READ:
+        if queue not in BLIND_QUEUES:
+            reads[task.pk] = carried(reads[task.pk], guideline)[0]
             offer.kind = assignment.kind
             offer.questions = questions_to_rule_on(assignment, guideline, reads[task.pk])
             if assignment.kind != Kind.FIRST_LOOK:
-                offer.reads, offer.earlier = reads[task.pk], _earlier(member, assignment)
+                offer.reads, offer.earlier = reads[task.pk], carried(_earlier(member, assignment), guideline)[0]
         found.append(offer)
     return found
 
 
 def _earlier(member: Member, assignment: Assignment) -> list[Ruling]:
     """Never another adjudicator's ruling: a panel's members decide apart."""
-    rulings = Ruling.objects.filter(task=assignment.task, pass_number=assignment.pass_number).select_related("text")
+    rulings = Ruling.objects.filter(task=assignment.task).select_related("text")
     if assignment.kind == Kind.CONSENSUS:
         rulings = standing(rulings.filter(kind=Kind.CONSENSUS))
     else:

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field, StrictBool, StrictInt
 
 from apps.adjudication.queries import MAY_FALL_TO_A_MEETING, always_free_to_rule
+from apps.calibration.references import from_columns
 from apps.core.bulk import update_planner
 from apps.core.errors import Refusal
 from apps.guidelines.actions import publish_first
@@ -113,8 +114,10 @@ def open_round(coordinator: Member, opening: Opening) -> Round:
             stage_draw(steps, one)
         update_planner(Task, Seal)
         with steps.step():
-            publish_first(project, actor_id=coordinator.user_id)
+            guideline = publish_first(project, actor_id=coordinator.user_id)
             for one, plan in zip(reviewed.draws, opening.plans, strict=True):
                 show_round(one.round, paused=plan.paused, actor_id=coordinator.user_id)
+                if plan.reference:
+                    from_columns(one.round, guideline, actor_id=coordinator.user_id)
             refresh_soon(project.pk)
     return reviewed.draws[-1].round

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from django.db.models import Exists, OuterRef
 
 from apps.adjudication.queries import always_free_to_rule, free_to_read
+from apps.adjudication.rework import lacks_a_reader
 from apps.projects.models import Member, Project
 from apps.projects.queries import members
 from apps.reads import visibility
@@ -20,6 +21,8 @@ def gaps(project: Project) -> list[str]:
     team, rounds = list(members(project)), list(project.rounds.all())
     found = [] if any(member.coordinator for member in team) else ["Nobody is a coordinator."]
     found += filter(None, (gap(team, round) for round in rounds))
+    if lacks_a_reader(project):
+        found.append("Some reads that a guideline change has sent back have no reader who can do them.")
     if stuck := _lacking_readers(project, team, rounds):
         found.append(f"Too few readers are free to read {stuck:,} of the items, having seen their reads or recused.")
     return found

@@ -15,19 +15,20 @@ from apps.core.errors import Forbidden, Refusal
 from apps.core.shapes import Shape, parse
 from apps.projects.models import Member
 from apps.projects.queries import membership
-from apps.reads.actions import Answer
+from apps.reads.actions import Answer, Id
 from apps.reads.models import Channel
 from apps.scheduling.models import Session
+from apps.tasks.models import Kind
 from apps.tasks.queries import MOST_SENT, Queue
-from apps.workflow import going_back, work
-from apps.workflow.cards import as_correction, card
+from apps.workflow import going_back, publishing, work
+from apps.workflow.cards import as_correction, card, feedback_panel
 
 Part = TypeVar("Part")
 
 
 class Decided(Shape):
     assignment: UUID
-    act: Literal["answer", "later", "flag"] = "answer"
+    act: Literal["answer", "later", "flag", "ask"] = "answer"
     answer: dict[str, Any]  # checked apart, so that one bad decision does not hold up the others
 
 
@@ -37,6 +38,7 @@ class Sync(Shape):
     then: Literal["work", "wait", "stop"]
     decisions: Annotated[list[Decided], Field(max_length=100)]
     have: Annotated[list[UUID], Field(max_length=100)]
+    seen: Id | None = None  # the guideline version whose changes the page has shown
     reopen: UUID | Literal["last"] | None = None
 
 
@@ -66,11 +68,12 @@ def _or_refusal(step: Callable[[Member, Part], dict[str, Any]], member: Member, 
 
 def _save(member: Member, decided: Decided) -> dict[str, Any]:
     if decided.act == "answer":
-        return {
-            "id": work.answer(member, decided.assignment, parse(Answer, decided.answer), Channel.BROWSER).decision.pk
-        }
+        decision = work.answer(member, decided.assignment, parse(Answer, decided.answer), Channel.BROWSER).decision
+        return {"id": decision.pk} | ({"feedback": feedback_panel(decision)} if decision.kind == Kind.PRACTICE else {})
     if decided.act == "flag":
         work.flag(member, decided.assignment, parse(work.Concern, decided.answer))
+    elif decided.act == "ask":
+        work.ask(member, decided.assignment, parse(work.Asking, decided.answer))
     else:
         work.put_off(member, decided.assignment)
     return {}
@@ -82,9 +85,12 @@ def _reopen(member: Member, wanted: Sync) -> dict[str, Any]:
 
 
 def _more(member: Member, wanted: Sync) -> dict[str, Any]:
+    if wanted.seen and member.behind_since:
+        publishing.acknowledge(member, wanted.seen)
     taken = work.take(member, wanted.kind, MOST_SENT, have=wanted.have)
     gone = set(wanted.have) - set(taken.assignments)
     return {
+        "faq": member.project.faq_entries,
         "hand": taken.assignments,
         "cards": [card(offer) for offer in taken.offers],
         "withdrawn": work.withdrawn(member, gone) if gone else [],

@@ -6,7 +6,7 @@ from django.utils import timezone
 from pydantic import BeforeValidator, Field, StrictInt, StringConstraints
 
 from apps.accounts.actions import Email, ensure_account
-from apps.adjudication.labels import pass_on_tie_breaks
+from apps.adjudication.labels import pass_on
 from apps.adjudication.queries import open_to, readers_meet
 from apps.core.db import write
 from apps.core.errors import Refusal
@@ -19,7 +19,7 @@ from apps.projects.queries import require
 from apps.reads import visibility
 from apps.reads.models import Exposure
 from apps.tasks.models import Kind
-from apps.tasks.queries import QUEUE_OF, ROLE_FOR, Queue, hand, rounds_for
+from apps.tasks.queries import QUEUE_OF, ROLE_FOR, Queue, hand, owed, rounds_for
 from apps.tasks.slots import take_back
 
 
@@ -53,7 +53,7 @@ def set_member(project: Project, wanted: Membership, *, actor_id: int | None) ->
     lock_project(project.pk)
     kept = [kind for kind, queue in QUEUE_OF.items() if ROLE_FOR[queue] in member.roles]
     take_back(hand(member.pk).exclude(kind__in=kept), project.pk, reason="role_removed")
-    pass_on_tie_breaks(project)
+    pass_on(project)
     return member
 
 
@@ -72,12 +72,13 @@ def take_checkpoint(member: Member) -> Exposure:
             priority__in=[True], open_slots__gt=0, fully_read_at__lte=moment
         )
         if (
-            hand(member.pk).filter(kind=Kind.TIE_BREAK)
+            hand(member.pk).filter(kind__in=[Kind.TIE_BREAK, Kind.REWORK])
+            or owed(member).exists()
             or tie_breaks.filter(round__in=rounds_for(member, Queue.READ)).exists()
         ):
             raise Refusal("reads_owed", "A checkpoint would open items that still need your read. Read on first.")
         checkpoint = visibility.take_checkpoint(member, moment)
         lock_project(member.project_id)
-        pass_on_tie_breaks(member.project)
+        pass_on(member.project)
         enqueue(summarise_checkpoint, checkpoint.pk)
     return checkpoint

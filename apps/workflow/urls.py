@@ -4,7 +4,7 @@ from apps.tasks.queries import Queue
 from apps.workflow import api as calls
 from apps.workflow import sync, views
 
-SCREENS = {"read": Queue.READ, "adjudicate": Queue.ADJUDICATION, "meet": Queue.CONSENSUS}
+SCREENS = {"read": Queue.READ, "adjudicate": Queue.ADJUDICATION, "meet": Queue.CONSENSUS, "practice": Queue.PRACTICE}
 
 pages = [
     path("projects/<slug:slug>/sync/", sync.sync, name="sync"),
@@ -16,6 +16,7 @@ pages = [
                 [
                     path("", views.screen, name=name),
                     path("recent/", views.recent),
+                    path("faq/", views.faq),
                     path("rationales/", views.rationales),
                 ]
             ),
@@ -29,6 +30,8 @@ api = [
     path("assignments/<uuid:assignment_id>/answer/", calls.answer, name="answer"),
     path("assignments/<uuid:assignment_id>/later/", calls.later, name="later"),
     path("assignments/<uuid:assignment_id>/flag/", calls.flag, name="flag"),
+    path("assignments/<uuid:assignment_id>/ask/", calls.ask),
+    path("projects/<slug:slug>/acknowledge/", calls.acknowledge),
     path("projects/<slug:slug>/recent/", calls.recent, name="recent"),
     path("projects/<slug:slug>/stop/", calls.stop, name="stop"),
     path("projects/<slug:slug>/checkpoint/", calls.checkpoint, name="checkpoint"),

@@ -5,15 +5,17 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
 from apps.accounts.queries import caller
+from apps.calibration.dealing import must_practise
 from apps.guidelines.queries import current_version
+from apps.guidelines.queries import faq as faq_entries
 from apps.items.fields import as_text
 from apps.items.queries import shown_fields
 from apps.projects.queries import membership
 from apps.scheduling.actions import current_session
 from apps.tasks.flags import RECUSALS
 from apps.tasks.models import Flag
-from apps.tasks.queries import ROLE_FOR, Queue
-from apps.workflow import going_back, team
+from apps.tasks.queries import BLIND_QUEUES, ROLE_FOR, Queue
+from apps.workflow import going_back, publishing, team
 from apps.workflow.cards import in_words
 from apps.workflow.keys import command_keys
 
@@ -37,6 +39,8 @@ def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
     member = membership(caller(request), slug, ROLE_FOR[queue])
     if not member.project.rounds.exists():
         return redirect("overview", slug)
+    if queue == Queue.READ and must_practise(member):
+        return redirect("practice", slug)
     guideline = current_version(member.project_id)
     context = {
         "project": member.project,
@@ -44,6 +48,10 @@ def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
         "guideline": guideline,
         "keys": command_keys(guideline.questions),
         "rules": set(member.project.rounds.values_list("rationale", flat=True)),
+        "changes": publishing.changes_for(member),
+        "qualifying": queue == Queue.PRACTICE and must_practise(member),
+        "blind": queue in BLIND_QUEUES,
+        "faq": faq_entries(member.project_id),
         "modules": MODULES,
         "concerns": CONCERNS,
     }
@@ -63,6 +71,10 @@ def recent(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
         for decision in going_back.correctable(member, queue)[: going_back.RECENT]
     ]
     return render(request, "workflow/recent.html", {"decisions": decisions})
+
+
+def faq(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
+    return render(request, "guidelines/faq.html", {"faq": faq_entries(membership(caller(request), slug).project_id)})
 
 
 def rationales(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:

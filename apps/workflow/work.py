@@ -8,23 +8,37 @@ from uuid import UUID
 from pydantic import StringConstraints
 
 from apps.adjudication.actions import store_ruling
-from apps.adjudication.labels import cite_instead, pass_on_tie_breaks, settle
+from apps.adjudication.labels import cite_instead, pass_on, settle
 from apps.adjudication.queries import open_to
+from apps.calibration.actions import score
+from apps.calibration.dealing import deal_practice, fresh_cases, mix_in, must_practise
 from apps.core.db import locked, write
 from apps.core.errors import Refusal
-from apps.core.shapes import Shape, Text
-from apps.guidelines.queries import current_version
+from apps.core.shapes import Paragraph, Shape, Text
+from apps.guidelines.queries import current_version, refuse_while_pending
 from apps.metrics.jobs import refresh_soon
 from apps.projects.actions import lock_member, lock_project
 from apps.projects.models import Member
 from apps.projects.queries import require
 from apps.reads.actions import MAX_RATIONALE, Answer, Stored, store_read
-from apps.reads.models import Channel
+from apps.reads.models import Channel, Read
 from apps.scheduling.actions import current_session, end_session, lapsed_members, within_cap, work_in
 from apps.scheduling.models import Session
-from apps.tasks import dealing, flags, slots
+from apps.tasks import dealing, flags, notes, slots
 from apps.tasks.models import Assignment, Flag, State, Task
-from apps.tasks.queries import FRONT_OF_HAND, KINDS_IN, QUEUE_OF, ROLE_FOR, Queue, hand, recused, rounds_for
+from apps.tasks.queries import (
+    BLIND_QUEUES,
+    CHECKS,
+    FRONT_OF_HAND,
+    KINDS_IN,
+    QUEUE_OF,
+    ROLE_FOR,
+    Queue,
+    hand,
+    owed,
+    recused,
+    rounds_for,
+)
 from apps.workflow.offers import Offer, offers
 
 
@@ -55,6 +69,12 @@ def take(member: Member, queue: Queue, count: int, *, have: Collection[UUID] = (
     """Up to `count` assignments, the same ones until they are answered. The first starts a session."""
     member = lock_member(member)
     require(member, ROLE_FOR[queue])
+    if member.behind_since:
+        raise Refusal("guideline_changed", "The guideline has changed. See what has, and acknowledge it, to go on.")
+    if queue == Queue.READ and must_practise(member):
+        raise Refusal("practice_required", "This project asks its readers to pass a practice first.")
+    if queue not in BLIND_QUEUES:
+        refuse_while_pending(member.project_id)
     session = session_to_resume(member)
 
     mine = FRONT_OF_HAND[queue](member.pk)
@@ -73,13 +93,18 @@ def take(member: Member, queue: Queue, count: int, *, have: Collection[UUID] = (
 
 
 def _deal(member: Member, queue: Queue, *, idle: bool) -> bool:
+    if queue == Queue.PRACTICE:
+        return idle and deal_practice(member)
     lock_project(member.project_id)
     for absent in locked(lapsed_members(member.project_id).exclude(pk=member.pk), skip_locked=True):
         end_session(absent, reason="lapsed")
     tasks = open_to(member, queue)
-    if dealing.deal(member, queue, tasks):
-        return True
-    return idle and dealing.free_unsent(member, queue, tasks) and dealing.deal(member, queue, tasks)
+    block = dealing.deal(member, queue, tasks)
+    if not block and idle and dealing.free_unsent(member, queue, tasks):
+        block = dealing.deal(member, queue, tasks)
+    if block and queue == Queue.READ:
+        mix_in(member, block)
+    return bool(block)
 
 
 @write()
@@ -91,19 +116,37 @@ def answer(member: Member, assignment_id: UUID, given: Answer, channel: Channel)
         if Task.objects.filter(recused(member), pk=assignment.task_id).exists():
             raise Refusal("recused", "You have recused yourself from this item.")
     stored: Stored[Any]
-    if QUEUE_OF[assignment.kind] == Queue.READ:
+    current = current_version(member.project_id)
+    if QUEUE_OF[assignment.kind] in BLIND_QUEUES:
         read, created, replaced = stored = store_read(assignment, given, channel)
         if created and read.status in slots.COUNTED:
-            keys = [question.key for question in read.guideline.questions if question.compared]
-            if replaced and all(replaced.values.get(key, ...) == read.values.get(key, ...) for key in keys):
+            if read.kind in CHECKS:
+                score(read, current)
+            elif replaced and _same_answers(replaced, read):
                 cite_instead(replaced, read)
             else:
-                settle(assignment.task, read.guideline)
+                settle(assignment.task, current)
     else:
-        stored = store_ruling(assignment, given, channel)
+        stored = store_ruling(assignment, given, channel, current)
     if stored.created:
         refresh_soon(member.project_id)
     return stored
+
+
+def _same_answers(replaced: Read, read: Read) -> bool:
+    keys = [question.key for question in read.guideline.questions if question.compared]
+    same = all(replaced.values.get(key, ...) == read.values.get(key, ...) for key in keys)
+    return same and replaced.guideline_id == read.guideline_id
+
+
+class Asking(Shape):
+    text: Annotated[Paragraph, StringConstraints(min_length=1)]
+
+
+@write()
+def ask(member: Member, assignment_id: UUID, asking: Asking) -> bool:
+    """A question about the guideline, or a proposal for it. The item stays in hand."""
+    return notes.leave_note(slots.lock_assignment(lock_member(member), assignment_id), asking.text)
 
 
 @write()
@@ -122,7 +165,7 @@ def flag(member: Member, assignment_id: UUID, concern: Concern) -> bool:
     member = lock_member(member)
     lock_project(member.project_id)
     raised = flags.raise_flag(slots.lock_assignment(member, assignment_id), concern.reason, concern.note)
-    pass_on_tie_breaks(member.project)
+    pass_on(member.project)
     return raised
 
 
@@ -135,5 +178,9 @@ def stop(member: Member) -> None:
 
 def waiting(member: Member, queue: Queue, limit: int) -> int:
     """How many tasks this person could work on, up to `limit`."""
+    held = hand(member.pk).filter(kind__in=KINDS_IN[queue])
+    if queue == Queue.PRACTICE:
+        return min(limit, held.count() + fresh_cases(member, gold=False).count())
     tasks = open_to(member, queue).filter(round__in=rounds_for(member, queue))
-    return min(limit, hand(member.pk).filter(kind__in=KINDS_IN[queue]).count() + tasks[:limit].count())
+    rework = owed(member)[:limit].count() if queue == Queue.READ else 0
+    return min(limit, held.exclude(kind__in=CHECKS).count() + rework + tasks[:limit].count())

@@ -1,7 +1,7 @@
 """Agreement statistics with intervals, in plain numpy. docs/methods.md gives the methods."""
 
 from doubleread.stats.columns import MAX_LABELS
-from doubleread.stats.estimates import Defined, Estimate, Undefined
+from doubleread.stats.estimates import Defined, Estimate, Undefined, difference
 from doubleread.stats.prose import reading
 from doubleread.stats.quantiles import median
 from doubleread.stats.shares import share
@@ -15,6 +15,7 @@ __all__ = [
     "Estimate",
     "Undefined",
     "agreement",
+    "difference",
     "median",
     "reading",
     "share",

@@ -1,5 +1,6 @@
 """A figure with its 95% interval, or the reason why there is none."""
 
+from math import hypot
 from typing import TypedDict
 
 import numpy as np
@@ -37,3 +38,13 @@ def from_draws(value: float, draws: Floats, reason: str) -> Estimate:
     lows, highs = np.quantile(draws, [TAIL, 1 - TAIL], axis=-1)
     # Smoothing keeps every draw short of perfect agreement, which the value itself can reach.
     return {"value": float(value), "low": float(min(lows.min(), value)), "high": float(max(highs.max(), value))}
+
+
+def difference(one: Estimate, other: Estimate) -> Estimate:
+    """`one` less `other`, for independent samples. The interval is built from theirs (MOVER), so it may be lopsided."""
+    if one["value"] is None or other["value"] is None:
+        return undefined("One of the two is undefined.")
+    value = one["value"] - other["value"]
+    below = hypot(one["value"] - one["low"], other["high"] - other["value"])
+    above = hypot(one["high"] - one["value"], other["value"] - other["low"])
+    return {"value": value, "low": value - below, "high": value + above}

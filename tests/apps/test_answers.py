@@ -151,6 +151,6 @@ def test_a_decision_on_the_screen_costs_a_fixed_number_of_statements(study):
             assert len(person.sync(decisions=[decision], have=rest).json()["cards"]) == 1
         return sum(query["sql"] not in ("BEGIN", "BEGIN IMMEDIATE", "COMMIT") for query in captured)
 
-    assert statements(team.ana) == 21
+    assert statements(team.ana) == 22
     team.ana.read_all("none")
-    assert statements(team.ben) == 23, "the read that resolves a task also writes its label and its state"
+    assert statements(team.ben) == 24, "the read that resolves a task also writes its label and its state"

@@ -83,7 +83,7 @@ def test_a_fault_names_its_row_and_nothing_is_imported(team, change, options, me
     last = {"Item ID": "id-4", "Rater": "Dr X", "Label": "none", "Note": ""} | change
     assert message in bring(team.cora, [*LONG, last], **options)["error"]
     assert (Read.objects.count(), team.cora.get("rounds/").json()) == (0, [])
-    assert team.cora.get("draft/").status_code == 200
+    assert team.cora.get("guideline/").status_code == 404
 
 
 def test_the_files_own_labels_can_be_mapped_and_a_repeat_chosen(team):

@@ -33,7 +33,7 @@ def test_the_first_round_keeps_a_pilot_publishes_the_guideline_and_ends_the_chec
     assert [(one["name"], one["size"]) for one in opened["strata"]] == [("Common", 20), ("rare", 10)]
     assert sum(one["population"] for one in opened["strata"]) == 90
     assert team.cora.get().json()["checklist"] == []
-    assert team.cora.post("draft/", questions=[{"labels": ["a", "b"]}]).json()["code"] == "published"
+    assert team.ana.get("guideline/").json()["guideline_version"] == 1
     assert {f"id-{number(offer)}" for offer in team.ana.read_all()} == set(drawn("eval"))
     assert team.cora.post("rounds/pilot/resume/").status_code == 204
     assert len(team.ana.read_all()) == 10

@@ -150,7 +150,17 @@ def test_axe_finds_nothing_serious(study, screen, new_page, look, scheme):
     look(page)
     ana.sign_in(team.cora)
     pages = ["", "items/", "items/1/?sealed_labels=true&as_reader=true", "guideline/", "people/", "plan/", "rounds/"]
-    for path in (*pages, "rounds/eval/closing/", "new-round/", "flags/", "exports/", "audit/", "../../account/"):
+    for path in (
+        *pages,
+        "rounds/eval/closing/",
+        "new-round/",
+        "calibration/",
+        "guideline/history/",
+        "flags/",
+        "exports/",
+        "audit/",
+        "../../account/",
+    ):
         page.goto(ana.url.removesuffix("read/") + path)
         look(page)
 

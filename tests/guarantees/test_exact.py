@@ -135,7 +135,7 @@ def test_the_database_refuses_a_second_holder_of_a_slot_or_a_second_slot(study, 
     held = Assignment.objects.get()
     other = {"member": team.ben.member, "slot": held.slot} if clash == "slot" else {"member": held.member, "slot": 2}
     with pytest.raises(IntegrityError):
-        Assignment.objects.create(task=held.task, kind="read", pass_number=1, dealt_at=held.dealt_at, place=1, **other)
+        Assignment.objects.create(task=held.task, kind="read", dealt_at=held.dealt_at, place=1, **other)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,12 +1,11 @@
 import pytest
 
-from apps.guidelines.actions import publish
 from apps.scheduling.models import Session
 from tests.support.studies import run_jobs
 
 
 def publish_again(team):
-    publish(team.project, "Second thoughts.", team.project.guidelines.get().questions, actor_id=None)
+    team.cora.publish(text="Second thoughts.", affects={"label": ["one-way"]})
 
 
 def test_a_read_records_how_it_was_made(study):
@@ -45,6 +44,7 @@ def test_a_read_keeps_the_version_that_was_shown(study):
     publish_again(team)
     assert team.ana.answer(offer, guideline_version=3).status_code == 400
     team.ana.answer(offer)
+    team.ana.catch_up()
     assert team.ana.decide()["guideline_version"] == 2
     assert [row["guideline_version"] for row in sorted(team.cora.export("reads"), key=lambda row: row["id"])] == [1, 2]
 
@@ -55,11 +55,13 @@ def test_agreement_never_pools_versions(study):
     for _ in range(4):
         team.ben.decide("mutual")
     publish_again(team)
+    team.ben.catch_up()
     team.ben.read_all("none")
     run_jobs()
     result = team.cora.get("agreement/").json()
     first, second = (version["questions"]["label"] for version in result["versions"])
     assert result["reads"] == 20
     assert (first["paired_items"], first["percent_agreement"]["value"]) == (4, 1)
-    assert (second["reads"], second["percent_agreement"]["value"]) == (6, None)
+    assert (second["reads"], second["percent_agreement"]["value"]) == (0, None)
+    assert [version["pairs_left_out"] for version in result["versions"]] == [6, 6]
     assert [version["seconds"]["read"]["decisions"] for version in result["versions"]] == [14, 6]

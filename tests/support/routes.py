@@ -28,6 +28,7 @@ def every_path(team, assignment):
         "member_id": [team.project.members.first().pk],
         "token_id": [0],
         "flag_id": [0, *team.project.flags.values_list("pk", flat=True)],
+        "note_id": [0],
         "number": [1, 2],
         "import_id": [0, *Import.objects.values_list("pk", flat=True)],
         "round_slug": [getattr(team.project.rounds.first(), "slug", "none")],

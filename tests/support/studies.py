@@ -152,6 +152,17 @@ class Person:
             found, address = found + page["results"], page["next"]
         return found
 
+    def publish(self, labels=None, change="substantive", **more):
+        questions = {"questions": [QUESTION | {"labels": labels}]} if labels else {}
+        response = self.post("guidelines/", change=change, **questions, **more)
+        assert response.status_code == 201, response.content
+        return response.json()
+
+    def catch_up(self):
+        current = self.get("guideline/").json()["guideline_version"]
+        assert self.post("acknowledge/", guideline_version=current).status_code == 200
+        return self
+
     def set_roles(self, name, *roles):
         response = self.post("members/", email=f"{name}@example.org", roles=roles)
         assert response.status_code == 200, response.content

@@ -19,7 +19,6 @@ class Migration(migrations.Migration):
             name="LabelOfRecord",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("pass_number", models.PositiveSmallIntegerField()),
                 ("question", models.CharField(max_length=60)),
                 ("label", models.JSONField(null=True)),
                 (
@@ -32,6 +31,7 @@ class Migration(migrations.Migration):
                             ("majority", "Majority"),
                             ("adjudicated", "Adjudicated"),
                             ("unresolved", "Unresolved"),
+                            ("stale", "Stale"),
                             ("not_asked", "Not Asked"),
                         ],
                         max_length=12,
@@ -79,6 +79,8 @@ class Migration(migrations.Migration):
                         choices=[
                             ("read", "Read"),
                             ("tie_break", "Tie Break"),
+                            ("rework", "Rework"),
+                            ("practice", "Practice"),
                             ("gold", "Gold"),
                             ("repeat", "Repeat"),
                             ("first_look", "First Look"),
@@ -89,7 +91,6 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("pass_number", models.PositiveSmallIntegerField()),
                 (
                     "status",
                     models.CharField(

@@ -35,6 +35,24 @@ class BaseQuestion(Shape):
         """False for a remark, which may be left out, never conflicts and has no label of record."""
         return True
 
+    @property
+    def described(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def scale(self) -> object:
+        """If this changes, no earlier answer holds."""
+        return type(self)
+
+    @property
+    def rule(self) -> object:
+        """If this changes, earlier answers hold, and are compared in another way."""
+        return None
+
+    def in_order(self, value: Any) -> Any:
+        """An earlier version's answer, as this one would store it."""
+        return value
+
     def applies(self, answers: Mapping[str, Any]) -> bool:
         if self.when is None:
             return True
@@ -55,6 +73,9 @@ class BaseQuestion(Shape):
     def joins(self, first: Any, other: Any) -> bool:
         """Whether `other` is in the group of agreeing answers that `first` starts."""
         return bool(first == other)
+
+    def same(self, one: Any, other: Any) -> bool:
+        return one is other if one is None or other is None else self.joins(one, other) or self.joins(other, one)
 
     def merge(self, agreeing: Sequence[Any]) -> Any:
         """The label of record for answers that agree."""

@@ -11,6 +11,14 @@ class Choice(Labelled):
 
     type: Literal["choice", "ordinal"] = "choice"
 
+    @property
+    def described(self) -> str:
+        return "one label" if self.type == "choice" else "one label, on an ordered scale"
+
+    @property
+    def rule(self) -> object:
+        return list(self.names) if self.type == "ordinal" else None
+
     def clean(self, value: Any) -> str:
         return self.label_key(value)
 

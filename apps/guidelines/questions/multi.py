@@ -12,6 +12,13 @@ class Multi(Labelled):
 
     type: Literal["multi"]
 
+    @property
+    def described(self) -> str:
+        return "any number of labels"
+
+    def in_order(self, value: Any) -> Any:
+        return value and [key for key in self.names if key in value]
+
     def clean(self, value: Any) -> list[str]:
         if not isinstance(value, list):
             raise ValueError("give a list of labels")

@@ -56,6 +56,20 @@ class Number(BaseQuestion):
         )
         return f"a number {low} {high}".replace("  ", " ").strip()
 
+    @property
+    def described(self) -> str:
+        return (
+            f"{self.range}{f', in {self.unit}' * bool(self.unit)}; answers {_plain(self.tolerance)} apart still agree"
+        )
+
+    @property
+    def scale(self) -> object:
+        return self.min, self.max, self.unit
+
+    @property
+    def rule(self) -> object:
+        return self.tolerance
+
     def clean(self, value: Any) -> float:
         if type(value) not in (int, float) or not self.min <= value <= self.max:
             raise ValueError(f"give {self.range}")

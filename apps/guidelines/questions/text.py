@@ -20,6 +20,10 @@ class Words(BaseQuestion):
     def compared(self) -> bool:
         return not self.remark
 
+    @property
+    def described(self) -> str:
+        return "an optional remark" if self.remark else "a line of text"
+
     def clean(self, value: Any) -> str:
         if not isinstance(value, str) or not value.strip() or len(value) > self.max_length or "\0" in value:
             raise ValueError(f"give some text, of at most {self.max_length:,} characters")

@@ -26,6 +26,12 @@ class Migration(migrations.Migration):
                 ("max_decisions", models.PositiveIntegerField(null=True)),
                 ("rest_minutes", models.PositiveIntegerField()),
                 ("idle_minutes", models.PositiveIntegerField()),
+                ("practice_cases", models.PositiveSmallIntegerField(default=0)),
+                ("pass_mark", models.FloatField(default=0.8)),
+                ("gold_rate", models.FloatField(default=0)),
+                ("repeat_rate", models.FloatField(default=0)),
+                ("washout_days", models.PositiveSmallIntegerField(default=28)),
+                ("faq_entries", models.PositiveIntegerField(default=0)),
             ],
         ),
         migrations.CreateModel(
@@ -38,6 +44,8 @@ class Migration(migrations.Migration):
                 ("analyst", models.BooleanField(default=False)),
                 ("qualifications", models.TextField(blank=True)),
                 ("experience_years", models.PositiveSmallIntegerField(null=True)),
+                ("behind_since", models.PositiveIntegerField(null=True)),
+                ("qualified_at", models.DateTimeField(null=True)),
                 (
                     "user",
                     models.ForeignKey(

@@ -40,6 +40,10 @@ class Migration(migrations.Migration):
                             ("flags", "Flags"),
                             ("item", "Item"),
                             ("import", "Import"),
+                            ("pricing", "Pricing"),
+                            ("practice", "Practice"),
+                            ("example", "Example"),
+                            ("note", "Note"),
                         ],
                         max_length=12,
                     ),
@@ -95,6 +99,8 @@ class Migration(migrations.Migration):
                         choices=[
                             ("read", "Read"),
                             ("tie_break", "Tie Break"),
+                            ("rework", "Rework"),
+                            ("practice", "Practice"),
                             ("gold", "Gold"),
                             ("repeat", "Repeat"),
                             ("first_look", "First Look"),
@@ -105,7 +111,6 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("pass_number", models.PositiveSmallIntegerField()),
                 (
                     "status",
                     models.CharField(
@@ -131,6 +136,7 @@ class Migration(migrations.Migration):
                 ),
                 ("key", models.CharField(blank=True, max_length=200)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("exposed", models.BooleanField(default=False)),
                 (
                     "assignment",
                     models.ForeignKey(

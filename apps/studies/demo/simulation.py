@@ -4,6 +4,7 @@ They answer from hidden columns of `clauses.csv`, whose labels and rationales ar
 """
 
 import random
+import tomllib
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
@@ -12,23 +13,26 @@ from pathlib import Path
 import time_machine
 from django.utils import timezone
 
+from apps.calibration.references import from_labels
 from apps.core.db import write
+from apps.guidelines.actions import add_to_faq
+from apps.guidelines.queries import current_version
 from apps.metrics.jobs import summarise_project
 from apps.projects.models import Member, Project
 from apps.reads.actions import Answer
 from apps.reads.models import Channel
 from apps.studies.loading import load_study
 from apps.tasks.models import Assignment
-from apps.tasks.queries import Queue
-from apps.workflow import work
+from apps.tasks.queries import Queue, owed
+from apps.workflow import publishing, work
 
 Clause = dict[str, str]
 
 
-def _reader(clause: Clause, chance: random.Random, *, lean: float) -> Answer:
-    """`lean` is how often they take the other side of a borderline clause."""
+def _reader(clause: Clause, chance: random.Random, *, lean: float, told: bool = False) -> Answer:
+    """`lean` is how often they take the other side of a borderline clause. Once `told`, not where version 2 says."""
     borderline = bool(clause["other_label"])
-    side = "other_" if borderline and chance.random() < lean else ""
+    side = "other_" if borderline and chance.random() < (0 if told and clause["cause"] == "guideline" else lean) else ""
     return Answer(
         answers={"label": clause[f"{side}label"]},
         rationale=clause[f"{side}why"],
@@ -41,17 +45,36 @@ def _adjudicator(clause: Clause, chance: random.Random) -> Answer:
     return Answer.model_validate({**ruling, "seconds": chance.lognormvariate(4.3, 0.3)})
 
 
+def _member(project: Project, email: str) -> Member:
+    return Member.objects.select_related("project").get(project=project, user__email=email)
+
+
+def _rework(project: Project) -> list[int]:
+    return [owed(reader).count() for reader in project.members.filter(reader=True).order_by("pk")]
+
+
+def _revise(coordinator: Member) -> None:
+    """Version 2, which everyone then acknowledges."""
+    project = coordinator.project
+    second = tomllib.loads(Path(__file__).with_name("second-version.toml").read_text(encoding="utf-8"))
+    text = f"{current_version(project.pk).text}\n{second.pop('added')}"
+    add_to_faq(coordinator, **second.pop("faq"), supersedes=None)
+    publishing.publish(coordinator, publishing.Publication(text=text, **second))
+    for member in project.members.all():
+        publishing.acknowledge(member, 2)
+
+
 @write()
 def demo_project() -> Project:
     if existing := Project.objects.filter(simulated=True).first():
         return existing
-    with time_machine.travel(timezone.now() - timedelta(days=4)) as clock:
+    with time_machine.travel(timezone.now() - timedelta(days=6)) as clock:
         project = load_study(Path(__file__).with_name("study.toml"), simulated=True)
 
         def session(
             email: str, queue: Queue, decisions: int, decide: Callable[[Clause, random.Random], Answer]
         ) -> None:
-            member = Member.objects.select_related("project").get(project=project, user__email=email)
+            member = _member(project, email)
             for _ in range(decisions):
                 for pk in work.take(member, queue, 1).assignments:
                     item = Assignment.objects.select_related("task__item").get(pk=pk).task.item
@@ -61,12 +84,21 @@ def demo_project() -> Project:
             work.stop(member)
             clock.shift(timedelta(hours=20))
 
-        session("reader-a@example.org", Queue.READ, 108, partial(_reader, lean=0.15))
-        session("reader-b@example.org", Queue.READ, 100, partial(_reader, lean=0.85))
-        reader = Member.objects.select_related("project").get(project=project, user__email="reader-a@example.org")
+        def both_read(first: int, second: int, *, told: bool) -> None:
+            session("reader-a@example.org", Queue.READ, first, partial(_reader, lean=0.15, told=told))
+            session("reader-b@example.org", Queue.READ, second, partial(_reader, lean=0.85, told=told))
+
+        both_read(60, 60, told=False)
+        session("adjudicator@example.org", Queue.ADJUDICATION, 60, _adjudicator)
+        coordinator = _member(project, "coordinator@example.org")
+        _revise(coordinator)
+        both_read(*(waiting + fresh for waiting, fresh in zip(_rework(project), (48, 44), strict=True)), told=True)
+        reader = _member(project, "reader-a@example.org")
         (doubtful,) = work.take(reader, Queue.READ, 1).assignments
+        work.ask(reader, doubtful, work.Asking(text="Simulated: does a duty to defend count if it has a cap?"))
         work.flag(reader, doubtful, work.Concern(reason="wrong", note="Simulated: is this from the signed version?"))
         work.stop(reader)
-        session("adjudicator@example.org", Queue.ADJUDICATION, 8, _adjudicator)
+        session("adjudicator@example.org", Queue.ADJUDICATION, 1, _adjudicator)
+        from_labels(coordinator, project.rounds.get(slug="pilot"), gold=0.3)
     summarise_project(project.pk)
     return project

@@ -1,88 +1,101 @@
-"""The guideline, and the editor of its draft."""
+"""The guideline: its current version, its history, and how the versions compare."""
 
-import re
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from drf_spectacular.utils import extend_schema
+from pydantic import Field
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
-from apps.core.errors import Invalid, NotFound, Refusal
-from apps.core.shapes import parse
-from apps.guidelines.actions import Edit, save_draft
-from apps.guidelines.models import Draft, Wording
-from apps.guidelines.queries import current_version, latest_wording
+from apps.core.api import Error, query_parameters
+from apps.core.shapes import Shape, parse
+from apps.guidelines.actions import Content
+from apps.guidelines.diff import diff
+from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.queries import current_version, faq, published, version
+from apps.metrics.display import comparison
+from apps.metrics.queries import latest
 from apps.projects.models import Member
 from apps.projects.queries import membership
-from apps.studies.pages import guideline_form
-from apps.studies.views import onward, project_page
+from apps.studies.pages.draft import draft_page
+from apps.studies.queries import sight_if_any
+from apps.studies.views import project_page
+from apps.workflow import publishing
+
+Number = Annotated[int, Field(ge=1, lt=2**31)]
+
+
+class Which(Shape):
+    version: Number | None = Field(None, description="Default: the current one.")
+
+
+class Between(Shape):
+    old: Number | None = Field(None, description="Default: the one before the new.")
+    new: Number | None = Field(None, description="Default: the current one.")
+
+
+def _chosen(request: HttpRequest | Request, member: Member) -> GuidelineVersion:
+    number = parse(Which, {"version": request.GET.get("version") or None}).version
+    return version(member.project_id, number) if number else current_version(member.project_id)
+
+
+def _between(request: HttpRequest | Request, member: Member) -> tuple[GuidelineVersion, GuidelineVersion]:
+    asked = parse(Between, {name: request.GET.get(name) or None for name in Between.model_fields})
+    new = asked.new or current_version(member.project_id).number
+    return version(member.project_id, asked.old or max(new - 1, 1)), version(member.project_id, new)
 
 
 def guideline_page(request: HttpRequest, slug: str) -> HttpResponse:
     member = membership(caller(request), slug)
-    wording = latest_wording(member.project_id)
-    if request.method == "POST" and member.coordinator and "revision" in request.POST:
-        return _edit(request, member)
-    if not isinstance(wording, Draft):
-        return project_page(request, member, "guideline", guideline=wording)
-    if not member.coordinator:
-        return project_page(request, member, "guideline")
-    typed = guideline_form.from_questions(wording.questions)
-    return _editor(request, member, typed, text=wording.text, revision=wording.revision, guideline=wording)
+    if published(member.project_id) is None:
+        return draft_page(request, slug) if member.coordinator else project_page(request, member, "guideline")
+    if "seen" in request.POST:
+        publishing.acknowledge(member, parse(Which, {"version": request.POST["seen"]}).version or 1)
+        return redirect("overview", slug)
+    context: dict[str, Any] = {"guideline": _chosen(request, member), "current": current_version(member.project_id)}
+    if member.reader or member.adjudicator:
+        context["changes"] = publishing.changes_for(member)
+    return project_page(request, member, "guideline", faq=faq(member.project_id), **context)
 
 
-def _editor(request: HttpRequest, member: Member, typed: list[guideline_form.Typed], **context: Any) -> HttpResponse:
-    context |= {"questions": guideline_form.conditions(typed), "types": guideline_form.TYPES}
-    return project_page(request, member, "draft", step="guideline", **context)
+def history_page(request: HttpRequest, slug: str) -> HttpResponse:
+    member = membership(caller(request), slug)
+    old, new = _between(request, member)
+    versions = member.project.guidelines.defer("text", "worked").order_by("-number")
+    return project_page(request, member, "guideline_history", versions=versions, old=old, new=new, diff=diff(old, new))
 
 
-def _edit(request: HttpRequest, member: Member) -> HttpResponse:
-    form, typed = request.POST, guideline_form.from_form(request.POST)
-    context: dict[str, Any] = {"text": form.get("text", "").replace("\r\n", "\n"), "revision": form["revision"]}
-    try:
-        try:
-            given = {"questions": guideline_form.to_questions(typed), "revision": int(form["revision"])}
-        except ValueError as error:
-            raise Invalid("invalid", str(error)) from None
-        context["guideline"] = edit = parse(Edit, given | {"text": context["text"]})
-        if "save" in form:
-            save_draft(member, edit)
-            return onward(member, "guideline")
-    except Refusal as refusal:
-        context["error" if "save" in form else "unfinished"] = re.sub(
-            r"^questions\[(\d+)\]\S*:", r"Question \1:", refusal.detail
-        )
-        if refusal.code == "edited_meanwhile":
-            context["error"] += " Look at theirs in another tab. Saving again replaces it with yours."
-            context["revision"] = getattr(latest_wording(member.project_id), "revision", 0)
-    return _editor(request, member, typed, **context)
+def compare_page(request: HttpRequest, slug: str) -> HttpResponse:
+    member = membership(caller(request), slug, "coordinator")
+    sight = sight_if_any(member)
+    questions = comparison(latest(sight), member.project.guidelines.order_by("number")) if sight else None
+    return project_page(request, member, "guideline_compare", questions=questions)
 
 
-def _as_json(wording: Wording) -> dict[str, Any]:
-    return {"text": wording.text, "questions": [question.model_dump() for question in wording.questions]}
+def summary_of(one: GuidelineVersion) -> dict[str, Any]:
+    change = "first" if one.number == 1 else "substantive" if one.effect else "editorial"
+    said = {"guideline_version": one.number, "change": change, "note": one.note, "published_at": one.published_at}
+    return said | (one.effect.model_dump(include={"redo_all", "affects", "maps"}) if one.effect else {})
 
 
-@extend_schema(responses={200: dict, 404: Error})
+@extend_schema(parameters=query_parameters(Which), responses={200: dict, 404: Error})
 @api_view(["GET"])
 def guideline_call(request: Request, slug: str) -> Response:
-    """The current guideline version."""
-    current = current_version(membership(caller(request), slug).project_id)
-    return Response({"guideline_version": current.number, **_as_json(current)})
+    """A guideline version."""
+    chosen = _chosen(request, membership(caller(request), slug))
+    return Response(summary_of(chosen) | Content.of(chosen).model_dump())
 
 
-@extend_schema(methods=["GET"], responses={200: Edit, 404: Error})
-@extend_schema(methods=["POST"], request=Edit, responses={200: Edit, 400: Error, 409: Error})
-@api_view(["GET", "POST"])
-def draft_call(request: Request, slug: str) -> Response:
-    """The draft, which becomes version 1 when the first round opens."""
-    member = membership(caller(request), slug, "coordinator")
-    if request.method == "POST":
-        save_draft(member, parse(Edit, request.body))
-    draft = latest_wording(member.project_id)
-    if not isinstance(draft, Draft):
-        raise NotFound("The guideline has been published, so there is no draft.")
-    return Response({"revision": draft.revision, **_as_json(draft)})
+@extend_schema(parameters=query_parameters(Between), responses={200: dict, 404: Error})
+@api_view(["GET"])
+def diff_call(request: Request, slug: str) -> Response:
+    """What differs between two versions: by section, passages of words that are the same, removed or added."""
+    old, new = _between(request, membership(caller(request), slug))
+    sections = {
+        name: [[words._asdict() for words in passage] for passage in found] for name, found in diff(old, new).items()
+    }
+    return Response({"old": old.number, "new": new.number, "sections": sections})

@@ -1,12 +1,13 @@
 """The guideline editor's form, as plain values: they must survive being shown again with a fault in them."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from django.http import QueryDict
 from django.utils.text import slugify
 
-from apps.guidelines.questions import Question
-from apps.guidelines.questions.labels import CANNOT_ASSESS
+from apps.guidelines.models import Wording
+from apps.guidelines.questions.labels import CANNOT_ASSESS, Labelled
 from apps.guidelines.questions.number import LARGEST
 from doubleread.tables import fold
 
@@ -19,81 +20,111 @@ TYPES = {
 }
 LABELLED = ("choice", "ordinal", "multi")
 LABEL = ("key", "was", "name", "definition", "hotkey")
-Typed = dict[str, Any]
+EXAMPLE = ("kind", "answer", "text", "explanation", "item")
+Values = dict[str, Any]
 
 
-def from_questions(questions: list[Question]) -> list[Typed]:
-    typed = [question.model_dump() for question in questions]
-    for question in typed:
-        when = question["when"]
-        question["when"] = [f"{when['question']}:{key}" for key in when["answer"]] if when else []
-        question["was"] = question["key"]
-        question["labels"] = [label | {"was": label["name"]} for label in question.get("labels", [])]
-        for name in ("min", "max", "tolerance"):
-            number = question.get(name, LARGEST)
-            question[name] = f"{number:.15g}" if abs(number) < LARGEST else ""
-    return typed
+def _rows(form: QueryDict, prefix: str, names: tuple[str, ...]) -> list[Values]:
+    columns = ([value.replace("\r\n", "\n").strip() for value in form.getlist(f"{prefix}-{name}")] for name in names)
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=False)]
 
 
-def from_form(form: QueryDict) -> list[Typed]:
-    """With the question that a button has added, and without the one that a button has removed."""
-    typed = []
-    for prefix in form.getlist("question"):
-        names = ("key", "was", "prompt", "type", "min", "max", "tolerance", "unit")
-        question: Typed = {name: form.get(f"{prefix}-{name}", "").strip() for name in names}
-        rows = zip(*(map(str.strip, form.getlist(f"{prefix}-label-{name}")) for name in LABEL), strict=False)
-        labels = [dict(zip(LABEL, row, strict=True)) for row in rows]
-        for line in form.get(f"{prefix}-more", "").splitlines():
-            name, _, definition = line.partition(": ")
-            labels.append(dict.fromkeys(LABEL, "") | {"name": name.strip(), "definition": definition.strip()})
-        question["labels"] = [label for label in labels if label["name"]]
-        question |= {"when": form.getlist(f"{prefix}-when"), "remark": f"{prefix}-remark" in form}
-        if form.get("remove") != prefix:
-            typed.append(question)
-    return typed + [{"type": "choice", "key": "", "prompt": "", "was": "", "labels": [], "when": []}] * ("add" in form)
+@dataclass
+class Typed:
+    """A question's `was` is its key when the page was made. Conditions and examples name a label as `was:key`."""
+
+    text: str
+    questions: list[Values]
+    examples: list[Values]
+
+    @classmethod
+    def from_wording(cls, wording: Wording) -> Self:
+        questions = [question.model_dump() for question in wording.questions]
+        for question in questions:
+            when = question["when"]
+            question["when"] = [f"{when['question']}:{key}" for key in when["answer"]] if when else []
+            question["was"] = question["key"]
+            question["labels"] = [label | {"was": label["name"]} for label in question.get("labels", [])]
+            for name in ("min", "max", "tolerance"):
+                number = question.get(name, LARGEST)
+                question[name] = f"{number:.15g}" if abs(number) < LARGEST else ""
+        examples = [one.model_dump() | {"answer": f"{one.question}:{one.label}"} for one in wording.examples]
+        return cls(wording.text, questions, examples)
+
+    @classmethod
+    def from_form(cls, form: QueryDict) -> Self:
+        """With what a button has added, and without what a button has removed or the coordinator has emptied."""
+        questions = [_question(form, prefix) for prefix in form.getlist("question") if form.get("remove") != prefix]
+        examples = [example for example in _rows(form, "example", EXAMPLE) if example["text"]]
+        if "add" in form:
+            questions.append({"type": "choice", "key": "", "prompt": "", "was": "", "labels": [], "when": []})
+        if "add_example" in form:
+            examples.append(dict.fromkeys(EXAMPLE, "") | {"kind": "positive"})
+        return cls(form.get("text", "").replace("\r\n", "\n"), questions, examples)
+
+    def for_page(self, current: Wording | None) -> Values:
+        """Each question with the earlier answers that it could depend on; and all the answers, for the examples."""
+        answers: list[tuple[str, str, str]] = []
+        fixed = {question.key for question in current.questions} if current else set()
+        for question in self.questions:
+            question |= {"conditions": list(answers), "fixed": question["was"] in fixed}
+            if question["was"] and question["type"] in LABELLED:
+                prompt = question["prompt"] or question["key"]
+                answers += [
+                    (f"{question['was']}:{one['key']}", prompt, one["name"]) for one in question["labels"] if one["key"]
+                ]
+        return {**vars(self), "answers": answers, "types": TYPES}
+
+    def content(self, current: Wording | None) -> Values:
+        """For `Edit` to check. Raises ValueError with words for the coordinator."""
+        used = {q.key: q.names for q in current.questions if isinstance(q, Labelled)} if current else {}
+        questions, answers = [], dict[str, tuple[str, str]]()
+        for number, one in enumerate(self.questions, 1):
+            key = one["key"] or slugify(one["prompt"]).replace("-", "_")[:40] or f"question_{number}"
+            question = {"key": key, "prompt": one["prompt"], "type": one["type"]}
+            if one["when"]:
+                earlier = [answers[answer] for answer in one["when"] if answer in answers]
+                if len({key for key, _ in earlier}) != 1:
+                    raise ValueError(f"Question {number} must depend on answers to one earlier question, or on none.")
+                question["when"] = {"question": earlier[0][0], "answer": [label for _, label in earlier]}
+            if one["type"] in LABELLED:
+                question["labels"] = _labels(number, one["labels"], used.get(key, {}))
+                for typed, label in zip(one["labels"], question["labels"], strict=True):
+                    answers[f"{one['was']}:{typed['key']}"] = key, label["key"]
+            elif one["type"] == "number":
+                question |= {name: one[name] for name in ("min", "max", "tolerance", "unit") if one[name]}
+            else:
+                question["remark"] = one["remark"]
+            questions.append(question)
+        examples = [
+            {name: one[name] for name in ("kind", "text", "explanation")}
+            | dict(zip(("question", "label"), answers.get(one["answer"], ()), strict=False))
+            | {"item": int(one["item"]) if one["item"] else None}
+            for one in self.examples
+            if one["text"]
+        ]
+        return {"text": self.text, "questions": questions, "examples": examples}
 
 
-def conditions(typed: list[Typed]) -> list[Typed]:
-    """Give each question the earlier answers that it could depend on."""
-    earlier: list[tuple[str, str]] = []
-    for question in typed:
-        question["conditions"] = list(earlier)
-        if question["was"] and question["type"] in LABELLED:
-            earlier += [
-                (f"{question['was']}:{label['key']}", f"{question['prompt'] or question['key']} {label['name']}")
-                for label in question["labels"]
-                if label["key"]
-            ]
-    return typed
+def _question(form: QueryDict, prefix: str) -> Values:
+    names = ("key", "was", "prompt", "type", "min", "max", "tolerance", "unit")
+    labels = _rows(form, f"{prefix}-label", LABEL)
+    for line in form.get(f"{prefix}-more", "").splitlines():
+        name, _, definition = line.partition(": ")
+        labels.append(dict.fromkeys(LABEL, "") | {"name": name.strip(), "definition": definition.strip()})
+    question: Values = {name: form.get(f"{prefix}-{name}", "").strip() for name in names}
+    question |= {"when": form.getlist(f"{prefix}-when"), "remark": f"{prefix}-remark" in form}
+    return question | {"labels": [label for label in labels if label["name"]]}
 
 
-def to_questions(typed: list[Typed]) -> list[dict[str, Any]]:
-    """For `Edit` to check. Raises ValueError with words for the coordinator."""
-    questions, answers = [], dict[str, tuple[str, str]]()
-    for number, one in enumerate(typed, 1):
-        key = one["key"] or slugify(one["prompt"]).replace("-", "_")[:40] or f"question_{number}"
-        question = {"key": key, "prompt": one["prompt"], "type": one["type"]}
-        if one["when"]:
-            earlier = [answers[answer] for answer in one["when"] if answer in answers]
-            if len({key for key, _ in earlier}) != 1:
-                raise ValueError(f"Question {number} must depend on answers to one earlier question, or on none.")
-            question["when"] = {"question": earlier[0][0], "answer": [label for _, label in earlier]}
-        if one["type"] in LABELLED:
-            if len(one["labels"]) < 2:
-                raise ValueError(f"Question {number} needs at least two labels.")
-            if any(fold(label["name"]) == CANNOT_ASSESS for label in one["labels"]):
-                raise ValueError(
-                    f"Question {number} needs no label for “Cannot assess”: readers always have that answer."
-                )
-            question["labels"] = []
-            for label in one["labels"]:
-                # A label that is renamed before anyone has used it takes its new name into the exports too.
-                label_key = label["key"] if label["name"] == label["was"] else label["name"]
-                answers[f"{one['was']}:{label['key']}"] = key, label_key
-                question["labels"].append({name: label[name] for name in LABEL[2:]} | {"key": label_key})
-        elif one["type"] == "number":
-            question |= {name: one[name] for name in ("min", "max", "tolerance", "unit") if one[name]}
-        else:
-            question["remark"] = one["remark"]
-        questions.append(question)
-    return questions
+def _labels(number: int, typed: list[Values], used: dict[str, str]) -> list[Values]:
+    """A label keeps its key once it is published. Until then, a new name goes into the exports too."""
+    if len(typed) < 2:
+        raise ValueError(f"Question {number} needs at least two labels.")
+    if any(fold(label["name"]) == CANNOT_ASSESS for label in typed):
+        raise ValueError(f"Question {number} needs no label for “Cannot assess”: readers always have that answer.")
+    return [
+        {name: one[name] for name in LABEL[2:]}
+        | {"key": one["key"] if one["key"] in used or one["name"] == one["was"] else one["name"]}
+        for one in typed
+    ]

@@ -20,6 +20,7 @@ from apps.imports.models import Import
 from apps.items.fields import as_text
 from apps.items.queries import items, shown_fields
 from apps.projects.queries import membership
+from apps.studies.cases import make_example
 from apps.studies.item_history import history
 from apps.studies.item_search import NO_ROUND, PAGE, STATES, Browser, Filters
 from apps.studies.views import project_page
@@ -76,6 +77,9 @@ def _item(request: HttpRequest | Request, slug: str, number: int) -> tuple[Brows
 
 
 def item_page(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    if "example" in request.POST:
+        make_example(membership(caller(request), slug), number, {})
+        return redirect("draft", slug)
     browser, item, described = _item(request, slug, number)
     fields = shown_fields(browser.member.project_id, adjudicator=True)
     audiences = {field.name: field.audience for field in fields}

@@ -2,7 +2,6 @@
 
 import secrets
 from hashlib import sha256
-from itertools import count
 from typing import Any
 
 from django import forms
@@ -20,6 +19,7 @@ from apps.studies.planning import Inputs, Pace, margin_of, saved_inputs, work_ou
 from apps.studies.queries import sight_if_any
 from apps.studies.views import project_page
 from apps.tasks.models import Round
+from apps.tasks.rounds import free_round_slug
 from apps.workflow.opening import PILOT, Opening, open_round, review
 
 PILOT_SIZE = 30
@@ -70,7 +70,7 @@ class RoundForm(forms.Form):
 
     def __init__(self, request: HttpRequest, member: Member, plan: Inputs) -> None:
         found, rounds = item_set(member.project_id), list(member.project.rounds.all())
-        self.slugs, sealed = [round.slug for round in rounds], any(round.sealed for round in rounds)
+        self.project, sealed = member.project, any(round.sealed for round in rounds)
         available, planned = found.count if found else 0, work_out(plan, Pace(plan, None))["items"]
         pilot = min(PILOT_SIZE, available // 10)
         initial = Opening(slug="new").model_dump() | {"slug": "", "seed": secrets.token_hex(8), "overlap": 0.2}
@@ -84,7 +84,7 @@ class RoundForm(forms.Form):
         choices["stratify"].choices = options(found.names if found else [], "Nothing: draw from all items")
         choices["batch"].choices = options(found.names if found else [], "Nothing: mix them")
         choices["readers"].choices = [(one.user.email, one.user) for one in members(member.project) if one.reader]
-        if sealed or PILOT in self.slugs:
+        if sealed or any(round.slug == PILOT for round in rounds):
             del self.fields["pilot"], self.fields["pilot_first"]
 
     def opening(self) -> Opening:
@@ -93,8 +93,7 @@ class RoundForm(forms.Form):
         unused = {"blind": ["audit", "audit_catch", "overlap"], "audit": ["reads", "overlap"]}
         for name in unused.get(protocol, ["reads", "audit", "audit_catch"]) + ["pilot"] * (purpose != "evaluation"):
             values.pop(name, None)
-        names = (f"{purpose}-{number}" if number > 1 else purpose for number in count(1))
-        values.setdefault("slug", next(name for name in names if name not in self.slugs))
+        values.setdefault("slug", free_round_slug(self.project, purpose))
         if values["allocation"] == "typed":
             values["allocation"] = self.typed_sizes() or "proportional"
             if self.typed_sizes():

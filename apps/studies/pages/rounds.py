@@ -15,7 +15,7 @@ from rest_framework.response import Response
 
 from apps.accounts.actions import Email
 from apps.accounts.queries import caller
-from apps.adjudication.labels import pass_on_tie_breaks
+from apps.adjudication.labels import pass_on
 from apps.core.api import Error, switch
 from apps.core.db import write
 from apps.core.errors import Invalid, NotFound, Refusal
@@ -39,6 +39,7 @@ PROTOCOL = [
     "audit_power",
     "overlap",
     "batch",
+    "reference",
     "rationale",
     "settle",
     "votes_needed",
@@ -86,7 +87,7 @@ def _change(member: Member, round_slug: str, verb: str, given: Any) -> None:
     VERBS[verb](member, get_object_or_404(member.project.rounds, slug=round_slug), parse(Change, given))
     with write():
         lock_project(member.project_id)
-        pass_on_tie_breaks(member.project)
+        pass_on(member.project)
         refresh_soon(member.project_id)
 
 

@@ -25,6 +25,8 @@ class Migration(migrations.Migration):
                         choices=[
                             ("read", "Read"),
                             ("tie_break", "Tie Break"),
+                            ("rework", "Rework"),
+                            ("practice", "Practice"),
                             ("gold", "Gold"),
                             ("repeat", "Repeat"),
                             ("first_look", "First Look"),
@@ -35,8 +37,8 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("pass_number", models.PositiveSmallIntegerField()),
                 ("slot", models.PositiveSmallIntegerField(null=True)),
+                ("rationale", models.CharField(blank=True, max_length=10)),
                 (
                     "state",
                     models.CharField(
@@ -47,6 +49,8 @@ class Migration(migrations.Migration):
                             ("returned", "Returned"),
                             ("void", "Void"),
                             ("spare", "Spare"),
+                            ("owed", "Owed"),
+                            ("redone", "Redone"),
                         ],
                         default="held",
                         max_length=10,
@@ -106,6 +110,28 @@ class Migration(migrations.Migration):
                     "project",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="flags", to="projects.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Note",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("proposal", models.BooleanField()),
+                ("text", models.TextField()),
+                ("raised_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("closed_at", models.DateTimeField(null=True)),
+                (
+                    "assignment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.assignment"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="notes", to="projects.project"
                     ),
                 ),
             ],
@@ -199,6 +225,9 @@ class Migration(migrations.Migration):
                 ("extra_reads", models.PositiveIntegerField(default=0)),
                 ("batch", models.CharField(blank=True, max_length=200)),
                 ("readers", models.JSONField(default=list)),
+                ("reference", models.JSONField(default=dict)),
+                ("explanation", models.CharField(blank=True, max_length=200)),
+                ("gold", models.FloatField(default=0)),
                 ("seed", models.CharField(max_length=200)),
                 ("stratify", models.CharField(blank=True, max_length=200)),
                 ("allocation", models.CharField(max_length=12)),
@@ -280,7 +309,7 @@ class Migration(migrations.Migration):
                 ("batch", models.PositiveIntegerField(default=0)),
                 ("first_reads", models.PositiveSmallIntegerField()),
                 ("reads_wanted", models.PositiveSmallIntegerField()),
-                ("pass_number", models.PositiveSmallIntegerField(default=1)),
+                ("reworks", models.PositiveSmallIntegerField(default=0)),
                 (
                     "state",
                     models.CharField(
@@ -302,7 +331,7 @@ class Migration(migrations.Migration):
                     "aside",
                     models.CharField(
                         blank=True,
-                        choices=[("", "No"), ("flagged", "Flagged"), ("excluded", "Excluded")],
+                        choices=[("", "No"), ("flagged", "Flagged"), ("excluded", "Excluded"), ("example", "Example")],
                         max_length=10,
                     ),
                 ),
@@ -389,14 +418,22 @@ class Migration(migrations.Migration):
                 name="assignment_hand",
             ),
         ),
+        migrations.AddIndex(
+            model_name="assignment",
+            index=models.Index(
+                condition=models.Q(("kind", "rework")), fields=["member", "state"], name="assignment_rework"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="assignment",
             constraint=models.UniqueConstraint(
                 condition=models.Q(
-                    models.Q(("state", "held"), ("state", "sent"), ("state", "done"), _connector="OR"),
+                    models.Q(
+                        ("state", "held"), ("state", "sent"), ("state", "done"), ("state", "owed"), _connector="OR"
+                    ),
                     ("slot__isnull", False),
                 ),
-                fields=("task", "pass_number", "slot"),
+                fields=("task", "slot"),
                 name="one_person_per_slot",
             ),
         ),
@@ -404,10 +441,12 @@ class Migration(migrations.Migration):
             model_name="assignment",
             constraint=models.UniqueConstraint(
                 condition=models.Q(
-                    models.Q(("state", "held"), ("state", "sent"), ("state", "done"), _connector="OR"),
+                    models.Q(
+                        ("state", "held"), ("state", "sent"), ("state", "done"), ("state", "owed"), _connector="OR"
+                    ),
                     ("slot__isnull", False),
                 ),
-                fields=("task", "pass_number", "member"),
+                fields=("task", "member"),
                 name="one_slot_per_person",
             ),
         ),

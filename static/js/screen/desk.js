@@ -7,6 +7,7 @@ const BATCH = 50;
 const AFTER_THE_PAINT_MS = 40; // sending waits, so that nothing competes with showing the next item
 const DRAFT_LIFE_MS = 30 * 24 * 3600 * 1000;
 const CAN_BE_MENDED = ["invalid", "rationale_required"];
+const NEEDS_A_NEW_PAGE = ["guideline_changed", "practice_required"];
 const TIME_IS_UP = { code: "session_capped", detail: "Your time is up. You can start another after a rest." };
 
 export class Desk {
@@ -16,19 +17,21 @@ export class Desk {
   intent = "wait"; // what the server is asked for besides saving: "work", "wait" or "stop"
   session = null;
   ending = null; // why no more cards will come
+  feedback = null; // what the server says of the last practice case
+  outdated = false; // this page no longer shows what the server does, and must be loaded again
   remark = ""; // why the last thing asked for did not happen
   #justPutAway = new Set(); // in any tab, so that a reply which was on its way cannot bring one back
 
-  constructor({ sync, kind, person, project }, { changed, makeCard }) {
-    Object.assign(this, { kind, person, makeCard });
+  constructor({ sync, kind, person, project, version, seen, faq }, { changed, makeCard, faqChanged }) {
+    Object.assign(this, { kind, person, makeCard, faqChanged, version: Number(version), seen: Number(seen) || null, faq: Number(faq) });
     this.outbox = new Store(person, project, "outbox");
     this.refused = new Store(person, project, "refused");
     this.drafts = new Store(person, project, "draft");
     this.link = new Link(sync, { compose: () => this.#compose(), receive: (...pair) => this.#receive(...pair), changed });
     for (const draft of this.drafts.all()) if (Date.now() - draft.at > DRAFT_LIFE_MS) this.drafts.remove(draft.assignment);
     this.outbox.watch((entry) => {
-      if (entry) this.#putAway(entry.assignment);
-      else this.link.sync();
+      if (!entry) this.link.sync();
+      else if (entry.act !== "ask") this.#putAway(entry.assignment);
       changed();
     });
   }
@@ -43,7 +46,7 @@ export class Desk {
   }
 
   start() {
-    Object.assign(this, { intent: "work", ending: null, session: this.timeIsUp ? null : this.session });
+    Object.assign(this, { intent: "work", ending: null, feedback: null, session: this.timeIsUp ? null : this.session });
     this.link.sync();
   }
 
@@ -71,15 +74,28 @@ export class Desk {
 
   // `act` is "answer", "later" or "flag". `hold` says that the server decides what comes next, not the cards here.
   decide(act, answer, { hold = false } = {}) {
-    const { id: assignment, summary } = this.inHand;
-    const key = crypto.getRandomValues(new BigUint64Array(2)).join("-"); // randomUUID needs HTTPS
-    const at = Math.max(Date.now(), ...this.outbox.all().map((earlier) => earlier.at + 1));
-    this.outbox.put(key, { key, assignment, act, answer: act === "answer" ? { ...answer, key } : answer, summary, hold, at });
+    const assignment = this.inHand.id;
+    if (this.kind === "practice" && act === "answer") [hold, this.intent] = [true, "wait"]; // its answer comes first
+    this.#post(act, answer, hold);
     if (act !== "later") this.drafts.remove(assignment);
     this.#putAway(assignment);
     if (hold || (this.timeIsUp && !this.correction)) this.cards = [];
     Object.assign(this, { correction: null, remark: "" });
     setTimeout(() => this.link.sync(), this.inHand ? AFTER_THE_PAINT_MS : 0);
+  }
+
+  // The card stays in hand.
+  ask(text) {
+    this.#post("ask", { text }, false);
+    this.remark = "That is on its way to the coordinator.";
+    this.link.sync();
+  }
+
+  #post(act, answer, hold) {
+    const { id: assignment, summary } = this.inHand;
+    const key = crypto.getRandomValues(new BigUint64Array(2)).join("-"); // randomUUID needs HTTPS
+    const at = Math.max(Date.now(), ...this.outbox.all().map((earlier) => earlier.at + 1));
+    this.outbox.put(key, { key, assignment, act, answer: act === "answer" ? { ...answer, key } : answer, summary, hold, at });
   }
 
   #putAway(assignment) {
@@ -97,6 +113,7 @@ export class Desk {
       person: this.person,
       kind: this.kind,
       then,
+      seen: this.seen,
       decisions: this.sending.map(({ assignment, act, answer }) => ({ assignment, act, answer })),
       have: this.cards.map((card) => card.id),
       reopen: entries.length > BATCH ? null : this.reopening,
@@ -105,20 +122,32 @@ export class Desk {
 
   #receive(sent, reply) {
     this.sending.forEach((entry, index) => this.#settle(entry, reply.results[index].refused));
+    if (this.kind === "practice") this.feedback = reply.results.findLast(({ feedback }) => feedback)?.feedback ?? this.feedback;
+    if (reply.faq > this.faq) {
+      Object.assign(this, { faq: reply.faq, remark: "The coordinator has answered a question. It is at the end of the guideline." });
+      this.faqChanged();
+    }
     if (reply.session) this.session = { ...reply.session, deadline: Date.now() + reply.session.seconds_left * 1000 };
     if (sent.reopen && sent.reopen === this.reopening) this.#reopened(reply.reopened);
     const unsaved = this.outbox.all();
     if (unsaved.length) this.link.sync();
     if (sent.then !== this.intent) return;
     if (sent.then === "stop") this.intent = "wait";
-    if (sent.then === "work" && !unsaved.some(({ hold }) => hold)) this.#restock(reply, unsaved);
+    if (sent.then === "work" && !unsaved.some(({ hold }) => hold)) this.#restock(reply, unsaved.filter(({ act }) => act !== "ask"));
   }
 
   #restock({ hand = [], cards = [], withdrawn = [], refused }, unsaved) {
+    const fresh = cards.map(this.makeCard);
+    if (NEEDS_A_NEW_PAGE.includes(refused?.code) || fresh.some(({ element }) => element.dataset.version > this.version)) {
+      // Cards that were fetched ahead go. The one on the screen stays if they have begun it, under its own version.
+      this.cards = this.cards.slice(0, 1).filter(({ id }) => this.drafts.get(id));
+      this.outdated = true;
+      return;
+    }
     if (withdrawn.includes(this.inHand?.id)) this.remark = "A colleague flagged the item that was here, so this is the next one.";
     this.cards = this.cards.filter(({ id }) => !withdrawn.includes(id));
     const gone = new Set([...this.#justPutAway, ...unsaved.map(({ assignment }) => assignment)]);
-    const known = new Map([...cards.map(this.makeCard), ...this.cards].map((card) => [card.id, card]));
+    const known = new Map([...fresh, ...this.cards].map((card) => [card.id, card]));
     // Otherwise the card in hand is never taken away: its answer is accepted even if it comes late.
     const ids = new Set([...this.cards.slice(0, 1).map(({ id }) => id), ...hand.filter((id) => !gone.has(id))]);
     this.cards = [...ids].map((id) => known.get(id)).filter(Boolean);

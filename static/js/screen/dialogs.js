@@ -1,15 +1,25 @@
-// The guideline, the list of recent decisions, and flagging or recusing.
+// The guideline, the list of recent decisions, and flagging, recusing or asking.
 
 import { keyOf } from "./keys.js";
 import { plain } from "./label-search.js";
 
 const byId = (id) => document.getElementById(id);
 
-export function setUpDialogs({ reopen, flag }) {
+export function setUpDialogs({ reopen, flag, ask }) {
   for (const dialog of document.querySelectorAll("dialog")) dialog.querySelector("[data-close]").onclick = () => dialog.close();
   setUpGuideline(byId("guideline"));
   setUpRecent(byId("recent"), reopen);
   for (const dialog of document.querySelectorAll(".concern")) setUpConcern(dialog, flag);
+  const asking = byId("ask").querySelector("form");
+  asking.onsubmit = () => ask(asking.words.value.toWellFormed());
+  // The key that opened it may still be down.
+  asking.addEventListener("keydown", (event) => event.repeat && !asking.words.value && event.preventDefault());
+}
+
+export async function showFaq() {
+  const response = await fetch("faq/", { redirect: "error" }).catch(() => null);
+  const html = response?.ok && (await response.text());
+  if (html) for (const block of document.querySelectorAll(".faq")) block.innerHTML = html;
 }
 
 // A search keeps whole sections, since a rule makes little sense without its heading and its exceptions.
@@ -17,7 +27,7 @@ function setUpGuideline(dialog) {
   const search = dialog.querySelector("input");
   const sections = [[]];
   for (const block of dialog.querySelector(".prose").children) {
-    if (block.matches("h1, h2, h3")) sections.push([]);
+    if (block.matches("h1, h2, h3, .faq, .example")) sections.push([]);
     sections.at(-1).push(block);
   }
   const filter = () => {

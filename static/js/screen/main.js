@@ -3,7 +3,7 @@
 import { Card } from "./card.js";
 import { Completion } from "./completion.js";
 import { Desk } from "./desk.js";
-import { setUpDialogs, showConcern, showRecent } from "./dialogs.js";
+import { setUpDialogs, showConcern, showFaq, showRecent } from "./dialogs.js";
 import { Keymap } from "./keymap.js";
 import { keyOf } from "./keys.js";
 import { Views } from "./views.js";
@@ -12,7 +12,7 @@ const DOUBLE_TAP_MS = 220;
 
 const screen = document.getElementById("screen");
 const slot = document.getElementById("card");
-const desk = new Desk(screen.dataset, { changed: () => views.render(), makeCard: (html) => new Card(html) });
+const desk = new Desk(screen.dataset, { changed: () => views.render(), makeCard: (html) => new Card(html), faqChanged: showFaq });
 const views = new Views(screen, desk, new Keymap(screen));
 const completion = new Completion();
 
@@ -72,6 +72,7 @@ const commands = {
   later: wayOut(() => (keepDraft(), desk.decide("later", {}))),
   flag: onCard(() => showConcern("flag")),
   recuse: wayOut(() => showConcern("recuse")),
+  ask: onCard(() => (keepDraft(), showConcern("ask"))),
   guideline: () => document.getElementById("guideline").showModal(),
   keys: () => document.getElementById("keys").showModal(),
 };
@@ -97,10 +98,17 @@ function cardAction(card, key, { target, shiftKey }) {
 
 const isTyping = (target) => target.matches("#rationale, .typed, .filter");
 
+function goOn() {
+  const onward = screen.querySelector("#feedback a.button");
+  if (onward) onward.click();
+  else commands.resume();
+}
+
 function actionFor(key, event) {
   if (key === "Enter" && event.target.matches("a, button")) return null;
   if (desk.reopening) return key === "Escape" && commands.back; // keys meant for that item are no commands
   if (key === "Enter" && views.resting) return commands.resume;
+  if (key === "Enter" && views.name === "feedback") return goOn;
   const onTheCard = views.name === "card" && cardAction(views.card, key, event);
   if (onTheCard || isTyping(event.target)) return onTheCard;
   return commands[[...screen.querySelectorAll("footer [data-key]")].find(({ dataset }) => dataset.key === key)?.dataset.command];
@@ -150,6 +158,7 @@ addEventListener("pagehide", keepDraft);
 addEventListener("beforeunload", (event) => desk.outbox.fragile && event.preventDefault());
 setUpDialogs({
   reopen: (assignment) => (reopen(assignment), views.render()),
+  ask: (text) => (desk.ask(text), views.render()),
   // Cards of the same group may be among those already here.
   flag: (concern) => (desk.decide("flag", concern, { hold: concern.reason === "recused_group" }), views.render()),
 });

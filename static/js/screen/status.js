@@ -39,7 +39,7 @@ function showRefused(desk) {
       desk.refused.remove(key);
       notice.remove();
     };
-    const what = act === "answer" ? `${summary}, “${answer.rationale}”` : `your flag, “${answer.note}”`;
+    const what = act === "answer" ? `${summary}, “${answer.rationale}”` : `your ${act === "ask" ? "note" : "flag"}, “${answer.note ?? answer.text}”`;
     notice.append(`Not stored: ${what}. ${error} `, dismiss);
     byId("notices").append(notice);
   }

@@ -23,18 +23,26 @@ export class Views {
   render() {
     const { desk } = this;
     desk.checkTime();
+    if (desk.outdated && !desk.inHand && !desk.reopening && !desk.outbox.all().length) return this.#reload();
     const swapped = this.card !== desk.inHand;
     if (swapped) this.#swap();
-    const wanted = this.resting ?? (this.card ? "card" : desk.ending && !desk.reopening ? "over" : "waiting");
+    const wanted = this.resting ?? (this.card ? "card" : desk.feedback ? "feedback" : desk.ending && !desk.reopening ? "over" : "waiting");
     const arrived = wanted === "card" && (swapped || this.name !== "card");
     if (wanted !== this.name) this.#show(wanted);
     showStatus(desk);
     if (arrived) this.card.focus(); // last, because it lays the page out
   }
 
+  #reload() {
+    this.desk.outdated = false;
+    this.card = null;
+    this.#show("waiting");
+    location.reload();
+  }
+
   #swap() {
     // What was asked of one item must not be done to the next, which another tab can bring.
-    for (const dialog of this.screen.querySelectorAll(".concern[open]")) dialog.close();
+    for (const dialog of this.screen.querySelectorAll(".concern[open], #ask[open]")) dialog.close();
     const card = (this.card = this.desk.inHand);
     byId("card").replaceChildren(card?.element ?? "");
     byId("topic").textContent = card?.element.dataset.topic?.concat(" · ") ?? "";
@@ -59,6 +67,10 @@ export class Views {
     for (const section of this.screen.querySelectorAll("[data-view]")) section.hidden = section.dataset.view !== name;
     this.stopwatch.run(name === "card");
     if (name !== "card") byId("announce").textContent = "";
+    if (name === "feedback") {
+      byId("feedback").innerHTML = this.desk.feedback;
+      byId("feedback").querySelector("h2").focus();
+    }
     if (name === "paused") this.screen.querySelector("[data-view=paused] button").focus();
     if (name === "over") {
       const [title, detail] = ENDINGS[this.desk.ending.code] ?? ["The session cannot go on"];

@@ -1,0 +1,1 @@
+"""Reference cases: practice, qualification, and the quiet checks by gold items and repeats."""

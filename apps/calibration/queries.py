@@ -1,0 +1,73 @@
+"""What a reader is told after a practice case, and what the coordinator is told of each reader."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+
+from apps.calibration.dealing import cases_lacking, must_practise
+from apps.calibration.models import Check, Reference
+from apps.projects.models import Project
+from apps.projects.queries import members
+from apps.reads.models import Read
+from apps.reads.visibility import Sight
+from apps.tasks.models import Kind
+from doubleread import stats
+
+RECENT = 30  # checks of one kind from which drift is judged
+
+
+def feedback(read: Read) -> dict[str, Any]:
+    check = Check.objects.filter(assignment=read.assignment_id).select_related("attempt").first()
+    reference = Reference.objects.filter(task=read.task_id, retired=False).first() if check else None
+    found: dict[str, Any] = {"right": check and check.right, "reference": None, "explanation": "", "attempt": None}
+    if reference:
+        found |= {"reference": reference.answers, "explanation": reference.explanation}
+    if check and (attempt := check.attempt):
+        done = list(attempt.checks.filter(pk__lte=check.pk).values_list("right", flat=True))
+        found["attempt"] = {
+            **{"cases": attempt.cases, "needed": attempt.needed, "done": len(done), "right": done.count(True)},
+            "passed": attempt.passed if len(done) == attempt.cases else None,
+        }
+    return found
+
+
+def _record(results: list[bool], mark: float) -> dict[str, Any]:
+    recent = results[-RECENT:]
+    estimate: Any = stats.share(sum(recent), len(recent))
+    return {
+        "checks": len(results),
+        "right": stats.share(sum(results), len(results)),
+        "recent_checks": len(recent),
+        "recent_right": estimate,
+        # Not a low score alone: the whole interval lies under the mark.
+        "drifted": bool(recent) and estimate["high"] < mark,
+    }
+
+
+def readers(project: Project, sight: Sight | None) -> list[dict[str, Any]]:
+    """How much each has practised is progress. How anyone scored tells how they answered, so that needs a sight."""
+    until = None if sight is None else sight.checkpoint.at if sight.checkpoint else sight.until
+    checks: dict[tuple[int, str], list[tuple[bool | None, float, datetime]]] = defaultdict(list)
+    rows = Check.objects.filter(member__project=project).order_by("pk")
+    for member_id, kind, *check in rows.values_list("member", "kind", "right", "seconds", "at"):
+        checks[member_id, kind].append(tuple(check))  # type: ignore[arg-type]
+    found = []
+    for member in members(project).filter(reader=True).prefetch_related("attempts"):
+        practice = checks[member.pk, Kind.PRACTICE]
+        standing: dict[str, Any] = {
+            "id": member.pk,
+            "email": member.user.email,
+            "name": str(member.user),
+            "practice_cases": len(practice),
+            "practice_minutes": round(sum(seconds for _, seconds, _ in practice) / 60, 1),
+            "tries": len(member.attempts.all()),
+            "passed": any(attempt.passed for attempt in member.attempts.all()),
+            "qualified_at": member.qualified_at,
+            "must_practise": must_practise(member),
+            "cases_lacking": cases_lacking(member) if must_practise(member) else 0,
+        }
+        for kind in (Kind.PRACTICE, Kind.GOLD, Kind.REPEAT) if until else ():
+            scored = [right for right, _, at in checks[member.pk, kind] if right is not None and until and at <= until]
+            standing[kind.value] = _record(scored, project.pass_mark)
+        found.append(standing)
+    return found
