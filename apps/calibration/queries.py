@@ -14,6 +14,7 @@ from apps.tasks.models import Kind
 from doubleread import stats
 
 RECENT = 30  # checks of one kind from which drift is judged
+FEWEST = 5  # with fewer, the interval can leave out the mark on one slip
 
 
 def feedback(read: Read) -> dict[str, Any]:
@@ -40,7 +41,7 @@ def _record(results: list[bool], mark: float) -> dict[str, Any]:
         "recent_checks": len(recent),
         "recent_right": estimate,
         # Not a low score alone: the whole interval lies under the mark.
-        "drifted": bool(recent) and estimate["high"] < mark,
+        "drifted": len(recent) >= FEWEST and estimate["high"] < mark,
     }
 
 

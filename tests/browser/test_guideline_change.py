@@ -15,7 +15,7 @@ def test_calibrate_read_see_a_weak_pair_split_it_acknowledge_rework_and_compare(
         rows,
         rounds=[
             {"slug": "known", "purpose": "calibration", "reference": "truth", "explanation": "why", "size": 2},
-            {"slug": "train", "purpose": "training", "size": 10},
+            {"slug": "train", "purpose": "training", "size": 10, "seed": 1},
         ],
     )
     cora = screen(team.cora, "calibration", start=False)
@@ -50,10 +50,9 @@ def test_calibrate_read_see_a_weak_pair_split_it_acknowledge_rework_and_compare(
     team.judy.rule_all("mutual", cause="guideline", rationale="Partial cover is not settled")
     run_jobs()
     page.get_by_role("link", name="Overview").click()
-    expect(page.locator(".callout").filter(has_text="mutual")).to_contain_text("one-way")
+    expect(page.get_by_role("row", name=re.compile(f"^mutual 0 {split} 0"))).to_be_visible()
 
-    page.get_by_role("link", name="Guideline").click()
-    page.get_by_role("link", name="Draft the next").click()
+    page.get_by_role("link", name="Work on the guideline").click()
     expect(page.get_by_text(f"mutual against one-way: {split} rulings")).to_be_visible()
     page.get_by_role("button", name="Make it a worked example").first.click()
     expect(page.get_by_label("Preview")).to_contain_text("A borderline case of mutual")

@@ -37,7 +37,7 @@ def test_commands_work_beside_the_server_and_a_saved_decision_survives_a_crash(s
     assert "Choose another with --port" in site.attempt("serve", "--port", site.port).stderr
     ana, ben, cora = open_study(site)
     assert site.client().get(site.run("link", "ana@example.org").strip()).status_code == 200
-    for size, status in ((2_000_000, 200), (3_000_000, 400)):  # a large body arrives whole, up to the limit
+    for size, status in ((4_000_000, 200), (6_000_000, 400)):  # a large body arrives whole, up to the limit
         assert ana.post("/api/v1/projects/study/next/", content=b" " * size + b"{}").status_code == status
     read(ana, 6)
     read(ben, 4, "none")

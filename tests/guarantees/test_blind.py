@@ -62,7 +62,7 @@ def test_a_reader_sees_the_same_whether_or_not_their_partner_agreed(study, clock
     own = team.ben.read_all("mutual")
     partners = team.ana.read_all("mutual")
 
-    logged = ["/checkpoint/", "/invitation/", "/plan/", "/resume/", "/readers/"]
+    logged = ["/checkpoint/", "/invitation/", "/plan/", "/resume/", "/readers/", "/calibration/"]
 
     def view():
         run_jobs()
