@@ -53,14 +53,15 @@ def settle(task: Task, guideline: GuidelineVersion, router: Router | None = None
     reads, stale = carried(counted_of(task.pk), guideline)
     if stale:
         send_back(task, stale, router)
+    if stale and task.fully_read_at:
+        withdraw(task, rulings_too=True)
+        _record(task, guideline, {q.key: Outcome(None, Method.STALE) for q in guideline.questions if q.compared}, [])
+    if stale and task.aside == Task.Aside.EXAMPLE:  # nobody reads it again, so nothing more is wanted of it
+        move_on(task, Task.State.RESOLVED, reads=task.first_reads)
+        return
     if sum(read.kind != Kind.TIE_BREAK for read in reads) + task.reworks < task.first_reads:
         return
     if task.reworks:
-        if stale and task.fully_read_at:
-            withdraw(task, rulings_too=True)
-            _record(
-                task, guideline, {q.key: Outcome(None, Method.STALE) for q in guideline.questions if q.compared}, []
-            )
         # It counts as fully read all the same, or the progress would tell readers how their colleagues had answered.
         move_on(task, Task.State.READING, reads=task.first_reads)
         return
@@ -75,15 +76,19 @@ def catch_up(task: Task, guideline: GuidelineVersion, router: Router | None = No
     """Bring a task in line with a new version, keeping the rulings that still hold and still answer its conflict."""
     reads, stale = carried(counted_of(task.pk), guideline)
     rulings, overtaken = carried(standing(Ruling.objects.filter(task=task)).order_by("pk"), guideline)
-    if stale or overtaken or not rulings:
+    if stale or overtaken or task.reworks or len(reads) < task.first_reads:
         return settle(task, guideline, router)
+    found = verdict(task, guideline, reads)
+    if not rulings:  # if it waits for the same as before, whoever has it in hand keeps it
+        return _record(task, guideline, found.outcomes, reads) if found.state == task.state else settle(task, guideline)
     conflict = in_conflict(guideline.questions, reads, task.votes_needed)
     recheck = rulings[-1].kind == Kind.RECHECK
     asked = [question for question in guideline.questions if question.compared] if recheck else conflict
-    unanswered = any(q.key not in ruling.answers and not q.when for q in asked for ruling in rulings)
+    agreed = {key: outcome.label for key, outcome in found.outcomes.items()}
+    unanswered = any(q.key not in one.answers and q.applies(agreed | one.answers) for q in asked for one in rulings)
     if bool(conflict) == recheck or unanswered:
-        return settle(task, guideline, router)
-    _record(task, guideline, tally(guideline.questions, reads, task.votes_needed), reads)
+        return settle(task, guideline)
+    _record(task, guideline, found.outcomes, reads)
     return conclude(rulings[-1], guideline, asked, reads)
 
 

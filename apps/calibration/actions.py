@@ -1,11 +1,12 @@
 from typing import Annotated, Any
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from pydantic import Field, StrictInt
 
 from apps.audit.actions import record
 from apps.calibration.models import Check, Reference
-from apps.core.db import write
+from apps.core.db import locked, write
 from apps.core.prepared import update
 from apps.core.shapes import Shape
 from apps.guidelines.models import GuidelineVersion
@@ -13,7 +14,7 @@ from apps.projects.actions import lock_member
 from apps.projects.models import Member, Project
 from apps.projects.queries import require
 from apps.reads import visibility
-from apps.reads.models import Read
+from apps.reads.models import Channel, Read
 from apps.reads.queries import reads_of
 from apps.tasks.models import Kind
 
@@ -30,6 +31,12 @@ class Policy(Shape):
 
 @write()
 def set_policy(project: Project, policy: Policy, *, actor_id: int | None) -> None:
+    """A new requirement does not stop those who are reading already. The coordinator can have them qualify."""
+    if policy.practice_cases and Project.objects.filter(pk=project.pk, practice_cases=0).exists():
+        reading = Read.objects.filter(member=OuterRef("pk"), kind=Kind.READ).exclude(channel=Channel.IMPORT)
+        for reader in locked(project.members.filter(Exists(reading), qualified_at=None).order_by("pk")):
+            update(reader, qualified_at=timezone.now())
+            record("member.practice_waived", actor_id, project.pk, user=reader.user_id)
     Project.objects.filter(pk=project.pk).update(**policy.model_dump())
     record("project.calibration_set", actor_id, project.pk, practice_cases=policy.practice_cases)
 
@@ -60,7 +67,8 @@ def score(read: Read, guideline: GuidelineVersion) -> None:
     if wanted and given is not None and not read.exposed:
         asked = (question for question in guideline.questions if question.compared and question.key in wanted)
         right = all(
-            question.key in given and question.same(given[question.key], wanted[question.key]) for question in asked
+            question.key in given and question.same(given[question.key], question.in_order(wanted[question.key]))
+            for question in asked
         )
     practice = read.kind == Kind.PRACTICE
     attempt = member.attempts.filter(passed=None).first() if practice and right is not None else None

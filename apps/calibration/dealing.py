@@ -10,7 +10,7 @@ from apps.audit.actions import record
 from apps.calibration.models import Attempt
 from apps.core.errors import Refusal
 from apps.guidelines.queries import current_version
-from apps.projects.models import Member
+from apps.projects.models import Member, Project
 from apps.reads import visibility
 from apps.reads.models import Read
 from apps.tasks.models import LEASED, Assignment, Kind, State, Task
@@ -33,6 +33,10 @@ def fresh_cases(member: Member, *, gold: bool) -> QuerySet[Task]:
 
 def must_practise(member: Member) -> bool:
     return member.project.practice_cases > 0 and member.qualified_at is None
+
+
+def to_pass(project: Project) -> int:
+    return whole(project.pass_mark * project.practice_cases)
 
 
 def cases_lacking(member: Member) -> int:
@@ -64,7 +68,7 @@ def deal_practice(member: Member) -> bool:
     if must_practise(member):
         if cases_lacking(member):
             raise Refusal("no_fresh_cases", "There are too few fresh practice cases for a try. Ask the coordinator.")
-        terms = {"cases": project.practice_cases, "needed": whole(project.pass_mark * project.practice_cases)}
+        terms = {"cases": project.practice_cases, "needed": to_pass(project)}
         Attempt.objects.get_or_create(member=member, passed=None, defaults=terms)
     task = fresh_cases(member, gold=False).order_by("round", "position").first()
     return bool(task and _lease(member, task, Kind.PRACTICE))

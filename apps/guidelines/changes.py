@@ -85,7 +85,8 @@ def effect(old: Sequence[Question], new: Sequence[Question], change: Change) -> 
             continue
         was, mapped = before[key], result.maps.get(key, {})
         lost = [label for label in _labels(was) if label not in _labels(now) and label not in mapped]
-        result.affects[key] = [ANY] if was.scale != now.scale else list(dict.fromkeys([*affects.get(key, []), *lost]))
+        leaving = list(dict.fromkeys([*result.affects.get(key, []), *lost]))
+        result.affects[key] = [ANY] if was.scale != now.scale else leaving
         # A new label splits those that items may leave. With none named, it could take items from any.
         result.redo_all |= bool(set(_labels(now)) - {*_labels(was), *mapped.values()}) and not result.affects[key]
         result.recount |= was.rule != now.rule and not _labels(now)
@@ -110,7 +111,8 @@ def _check(said: Effect, before: Mapping[str, Question], after: Mapping[str, Que
             if unknown := [label for label in labels if label not in known]:
                 raise Invalid("invalid", f"{name}.{key}: the current version has no label {unknown[0]!r}.")
     for key, labels in said.affects.items():
-        said.affects[key] = [label for label in labels if label in (ANY, *_labels(before[key]))]
+        renamed = [old for old, new in said.maps.get(key, {}).items() if new in labels]
+        said.affects[key] = [label for label in (*labels, *renamed) if label in (ANY, *_labels(before[key]))]
     for key, mapped in said.maps.items():
         for label, target in mapped.items():
             if label in _labels(after.get(key)) or target not in _labels(after.get(key)):

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
+from apps.guidelines import queries
 from apps.guidelines.actions import Content
+from apps.guidelines.changes import ANY
 from apps.guidelines.examples import KINDS, WITH_A_LABEL, Example
-from apps.guidelines.models import Wording
+from apps.guidelines.models import GuidelineVersion, Wording
 from apps.guidelines.questions import Question
 from apps.guidelines.questions.labels import Labelled
 
@@ -26,6 +28,37 @@ def example_heading(example: Example, questions: Sequence[Question]) -> str:
     return f"{KINDS[example.kind]} {label}" if example.kind in WITH_A_LABEL else KINDS[example.kind]
 
 
+def effect_in_words(version: GuidelineVersion) -> str:
+    if version.effect is None:
+        return "Editorial: every read carries forward." if version.number > 1 else "The first version."
+    if version.effect.redo_all:
+        return "Substantive: every earlier read is done again."
+    before, after = (
+        {q.key: q for q in one.questions} for one in (queries.version(version.project_id, version.number - 1), version)
+    )
+    said = []
+    for key, labels in version.effect.affects.items():
+        used = (
+            f"answered “{before[key].prompt or key}”"
+            if ANY in labels
+            else f"used {' or '.join(_name(before[key], one) for one in labels)}"
+        )
+        said.append(f"Reads that {used} are done again.")
+    for key, moved in version.effect.maps.items():
+        said += [f"{_name(before[key], old)} becomes {_name(after[key], new)}." for old, new in moved.items()]
+    return " ".join(
+        [
+            "Substantive.",
+            *said,
+            "The others carry forward." if version.effect.affects else "Every read carries forward.",
+        ]
+    )
+
+
+def _name(question: Question, key: str) -> str:
+    return f"“{question.names[key] if isinstance(question, Labelled) else key}”"
+
+
 def _sections(text: str, questions: Sequence[Question], examples: Sequence[Example]) -> dict[str, list[str]]:
     asked, prompts = [], {question.key: question for question in questions}
     for question in questions:
@@ -37,9 +70,10 @@ def _sections(text: str, questions: Sequence[Question], examples: Sequence[Examp
         )
         asked.append(f"{question.prompt or question.key} ({question.described}{only})")
         for label in question.labels if isinstance(question, Labelled) else []:
-            name = label.name if label.name.lower() == label.key.lower() else f"{label.name} ({label.key})"
-            asked.append(f"  • {name}{': ' * bool(label.definition)}{label.definition} [key {label.hotkey or 'none'}]")
-    worked = [f"{example_heading(one, questions)}. “{one.text}” {one.explanation}".strip() for one in examples]
+            asked.append(
+                f"  • {label.name}{': ' * bool(label.definition)}{label.definition} [key {label.hotkey or 'none'}]"
+            )
+    worked = [f"{example_heading(one, questions)}. “{one.text}” {one.explanation}".strip() + "\n" for one in examples]
     return {"Instructions": list(filter(str.strip, text.splitlines())), "Questions": asked, "Examples": worked}
 
 

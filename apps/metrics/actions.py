@@ -27,8 +27,6 @@ def summarise(sight: Sight) -> None:
     )
     imported = {round.pk: round.slug for round in sight.rounds if round.imported}
     pairs, last = Sorted(_comparable(reads, sight), versions, set(imported)), {one.meaning: one for one in versions}
-    left_open = LabelOfRecord.objects.filter(task__in=reads.values("task"), method=LabelOfRecord.Method.OPEN)
-    in_conflict = set(left_open.filter(created_at__lte=sight.until).values_list("task", flat=True))
     result: dict[str, Any] = {
         "reads": sum(by_round.values()),
         "rounds": {round.slug: {"reads": by_round.get(round.pk, 0)} for round in sight.rounds},
@@ -47,11 +45,16 @@ def summarise(sight: Sight) -> None:
         figures = first.figures(version) | {
             "includes": [one.number for one in alike],
             "pairs_left_out": first.left_out,
-            "conflicts": {"items": len(first.paired), "conflicts": len(first.paired & in_conflict)},
-            "reworked": again.figures(version) | {"items": len(again.paired), "exposed_reads_left_out": again.left_out},
-            **_work(reads.filter(guideline__in=alike), rulings.filter(guideline__in=alike)),
+            "conflicts": {"items": first.paired, "conflicts": first.differing},
+            "reworked": again.figures(version) | {"items": again.paired, "exposed_reads_left_out": again.left_out},
+            **_work(
+                reads.filter(guideline__in=alike),
+                rulings.filter(guideline__in=alike),
+                past=meaning != versions[-1].meaning,
+            ),
         }
-        figures["against_previous"] = _against(result["versions"][-1], figures) if result["versions"] else {}
+        earlier = [one for one in result["versions"] if one["conflicts"]["items"]]
+        figures["against_previous"] = _against(earlier[-1], figures) if earlier else {}
         result["versions"].append(figures)
     with write():
         Summary.objects.update_or_create(
@@ -89,20 +92,28 @@ def _against(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
     return changes
 
 
-def _work(reads: QuerySet[Read], rulings: QuerySet[Ruling]) -> dict[str, Any]:
+def _work(reads: QuerySet[Read], rulings: QuerySet[Ruling], *, past: bool) -> dict[str, Any]:
     made, settled = reads.exclude(channel=Channel.IMPORT).exclude(kind=Kind.PRACTICE), standing(rulings)
+    causes = dict(settled.filter(kind__in=NEEDS_A_CAUSE).values_list("pk", "cause"))
+    if past:  # a ruling that a later version has overtaken still says why readers differed under this one
+        cited = _cited(rulings)
+        causes |= {pk: cause for pk, cause in of_record(rulings).values_list("pk", "cause") if cause and pk in cited}
     return {
         "seconds": {"read": _pace(made), "ruling": _pace(rulings)},
-        "causes": dict(Counter(settled.filter(kind__in=NEEDS_A_CAUSE).values_list("cause", flat=True))),
+        "causes": dict(Counter(causes.values())),
         "rechecks": _rechecks(settled.filter(kind=Kind.RECHECK)),
     }
+
+
+def _cited(rulings: QuerySet[Ruling]) -> set[int]:
+    labels = LabelOfRecord.objects.filter(task__in=rulings.values("task"))
+    return set(chain.from_iterable(labels.values_list("rulings", flat=True).iterator()))
 
 
 def _rechecks(rechecks: QuerySet[Ruling]) -> dict[str, Any]:
     """Only a label that a recheck overturned cites it."""
     made = set(rechecks.values_list("pk", flat=True))
-    cited = LabelOfRecord.objects.filter(task__in=rechecks.values("task")).values_list("rulings", flat=True)
-    overturned = len(made.intersection(chain.from_iterable(cited.iterator())))
+    overturned = len(made & _cited(rechecks))
     return {"items": len(made), "overturned": overturned, "share": stats.share(overturned, len(made))}
 
 

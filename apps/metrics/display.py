@@ -86,20 +86,26 @@ def comparison(summary: dict[str, Any], versions: Iterable[GuidelineVersion]) ->
     asked = [q for one in summary["versions"] for q in last[one["version"]].questions if isinstance(q, Choice)]
     tables = []
     for key, prompt in {question.key: question.prompt or question.key for question in asked}.items():
-        names = {label: name for question in asked if question.key == key for label, name in question.names.items()}
-        fresh = [one for one in summary["versions"] if key in one["questions"]]
+        names = {
+            one["version"]: q.names
+            for one in summary["versions"]
+            for q in last[one["version"]].questions
+            if q.key == key and isinstance(q, Choice)
+        }
+        every = [one for one in summary["versions"] if key in one["questions"]]
+        fresh = [one for one in every if one["conflicts"]["items"] or one["pairs_left_out"] or one is every[-1]]
         again = [
             one | one["reworked"]
-            for one in fresh
+            for one in every
             if one["reworked"]["items"] or one["reworked"]["exposed_reads_left_out"]
         ]
-        change = fresh[-1]["against_previous"].get(key)
+        change = next((one["against_previous"].get(key) for one in reversed(fresh) if one["conflicts"]["items"]), None)
         tables.append({"prompt": prompt, "fresh": _side_by_side(key, names, fresh, change), "change": change})
         tables[-1]["reworked"] = _side_by_side(key, names, again, None) if again else None
     return tables
 
 
-def _side_by_side(key: str, names: dict[str, str], columns: list[Any], change: Any) -> dict[str, Any]:
+def _side_by_side(key: str, names: dict[int, dict[str, str]], columns: list[Any], change: Any) -> dict[str, Any]:
     results = [column["questions"][key] for column in columns]
     rows = [
         {
@@ -109,11 +115,15 @@ def _side_by_side(key: str, names: dict[str, str], columns: list[Any], change: A
         }
         for figure in ("percent_agreement", "krippendorff_alpha")
     ]
-    for label, name in names.items():
+    newest = {label: name for column in columns for label, name in names[column["version"]].items()}
+    for label, name in newest.items():
         places = [(one, one["labels"].index(label) if label in one["labels"] else None) for one in results]
         cells = [
             None if at is None else one["label_agreement"][at] | {"share": one["prevalence"][at]} for one, at in places
         ]
+        for column, cell in zip(columns, cells, strict=True):
+            if cell and names[column["version"]][label] != name:
+                cell["called"] = names[column["version"]][label]
         rows.append({"name": name, "label": True, "cells": cells, "change": change and change["labels"].get(label)})
     heads = [
         column | {"name": named(column), "paired": one["paired_items"]}

@@ -23,18 +23,26 @@ class Row(NamedTuple):
     answers: dict[str, Any]
 
 
+def differ(one: dict[str, Any], other: dict[str, Any], version: GuidelineVersion) -> bool:
+    """Leaving out text answers, whose words are stored apart."""
+    asked = (question for question in version.questions if question.compared and not question.free_text)
+    return one != other and not all(q.same(q.in_order(one.get(q.key)), q.in_order(other.get(q.key))) for q in asked)
+
+
 @dataclass
 class Pairs:
     columns: dict[str, tuple[list[int], list[int], list[Any]]] = field(
         default_factory=lambda: defaultdict(lambda: ([], [], []))
     )
     abstentions: Counter[str] = field(default_factory=Counter)
-    paired: set[int] = field(default_factory=set)  # tasks
+    paired: int = 0  # tasks
+    differing: int = 0  # of those
     left_out: int = 0  # pairs across two meanings; in rework, reads by exposed readers
 
-    def add(self, reads: Sequence[Row]) -> None:
+    def add(self, reads: Sequence[Row], version: GuidelineVersion) -> None:
         if len(reads) > 1:
-            self.paired.add(reads[0].task)
+            self.paired += 1
+            self.differing += any(differ(reads[0].answers, read.answers, version) for read in reads[1:])
         for read in reads:
             for key, label in read.answers.items():
                 if label is None:
@@ -69,7 +77,7 @@ class Sorted:
                 under_it = [read for read in first if self._meaning[read.guideline] == meaning]
                 pairs.left_out += len(under_it) * (len(first) - len(under_it))
                 if len(under_it) > 1 or len(first) == 1:
-                    pairs.add(under_it)
+                    pairs.add(under_it, self._last[meaning])
             for meaning in {self._meaning[read.guideline] for read in reads if read.kind == Kind.REWORK}:
                 self._add_reworked(meaning, reads)
 
@@ -81,4 +89,4 @@ class Sorted:
                 pairs.left_out += read.exposed
                 blind += [] if read.exposed else [read._replace(answers=answers)]
         if len(blind) > 1:
-            pairs.add(blind)
+            pairs.add(blind, version)

@@ -53,6 +53,12 @@ def store_read(assignment: Assignment, answer: Answer, channel: Channel) -> Stor
     if answer.cause:
         raise Invalid("invalid", "cause: only a ruling has one.")
     guideline = shown_guideline(assignment, answer)
+    if assignment.kind == Kind.REWORK and guideline != assignment.guideline:
+        overtaken = Read.objects.filter(
+            task=assignment.task, assignment__slot=assignment.slot, assignment__state=State.REDONE
+        )
+        if assignment.state != State.REDONE and overtaken.filter(supersedes=None, guideline__gte=guideline.pk).exists():
+            raise Invalid("invalid", "guideline_version: this item was sent to you under a later version.")
     answers = clean_answers(guideline.questions, answer.answers, answer.abstain)
 
     # Nobody is exposed to an item while they hold an ordinary read of it.

@@ -54,7 +54,8 @@ def next_best(member: Member, rounds: Progress, pace: Pace) -> Advice | None:
         text = f"{_counted(conflicts, 'conflict')} {'is' if conflicts == 1 else 'are'} waiting for {who}."
         return _advice(member, text, "See who can rule", "people", detail)
     if redo := sum(round.get("reads_to_redo", 0) for round in running):
-        detail = f"Their labels are stale until then. That is {_takes(pace.hours(redo))} of reading."
+        reading = _takes(pace.hours(redo))
+        detail = f"Their labels are stale until then. That is {reading} of reading, and then their conflicts."
         return _advice(
             member,
             f"{_counted(redo, 'read')} must be done again under the new guideline.",

@@ -54,6 +54,7 @@ def gathered(member: Member) -> list[dict[str, Any]] | None:
     for read in carried(counted(Read.objects.filter(task__in=tasks)), guideline)[0]:
         reads[read.task_id].append(read)
     free = unsealed_tasks(member.project_id, tasks).select_related("item").in_bulk()
+    drafted = {example.item for example in draft_of(member.project_id).examples}
     groups: dict[tuple[str, ...], dict[str, Any]] = {}
 
     def group(task_id: int) -> dict[str, Any]:
@@ -66,7 +67,7 @@ def gathered(member: Member) -> list[dict[str, Any]] | None:
                 q.display(ruling.values[q.key]) for q in guideline.questions if ruling.values.get(q.key) is not None
             )
             case = {"number": task.item.number, "text": _text(task.item), "ruling": words, "why": ruling.text.rationale}
-            group(task_id)["cases"].append(case | {"is_example": task.aside == Task.Aside.EXAMPLE})
+            group(task_id)["cases"].append(case | {"is_example": task.item.number in drafted})
         else:
             group(task_id)["sealed_cases"] += 1
     for note in proposals:

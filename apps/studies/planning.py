@@ -20,6 +20,7 @@ Margin = Annotated[float, Field(ge=0.001, le=0.5, description="Half the width of
 Expected = Annotated[float, Field(gt=0, lt=1, description="The share that you expect a model to get right.")]
 Share = Annotated[float, Field(ge=0.00001, le=1)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
+ENOUGH = 100
 STOPS = (0.25, 0.5, 0.75, 1)
 
 
@@ -80,8 +81,11 @@ class Pace:
         assumed = (inputs.seconds_per_read, inputs.seconds_per_ruling, inputs.conflict_rate)
         self.figures: dict[str, dict[str, float]] = {}
         for (name, pairs), guess in zip(measured.items(), assumed, strict=True):
-            # The newest version that has any. The mean, since hours are a sum and the slow cases count in it.
-            total, count = next((pair for pair in reversed(pairs) if pair[1]), (guess, 0))
+            # From the newest version back, until there are enough. The mean, since hours are a sum.
+            total, count = 0.0, 0
+            for more, of in reversed(pairs):
+                total, count = (total + more, count + of) if count < ENOUGH else (total, count)
+            total = total if count else guess
             self.figures[name] = {"value": total / (count or 1), "measured_on": count}
 
     def hours(self, reads: float, paired: float = 0, conflicts: float = 0) -> float:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from enum import StrEnum
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -64,10 +65,12 @@ def rounds_for(member: Member, queue: Queue) -> list[Round]:
     return [round for round in running.defer("strata") if queue != Queue.READ or round.is_read_by(member)]
 
 
-def owed(member: Member) -> QuerySet[Assignment]:
-    """The rework that this person can be dealt now."""
-    rounds = [round.pk for round in rounds_for(member, Queue.READ)]
-    task = Task.objects.filter(~recused(member), pk=OuterRef("task"), aside=Task.Aside.NO, round__in=rounds)
+def owed(
+    member: Member, rounds: list[Round] | None = None, asides: Sequence[str] = (Task.Aside.NO,)
+) -> QuerySet[Assignment]:
+    """This person's rework; by default, what they can be dealt now."""
+    rounds = rounds_for(member, Queue.READ) if rounds is None else rounds
+    task = Task.objects.filter(~recused(member), pk=OuterRef("task"), aside__in=asides, round__in=rounds)
     return Assignment.objects.filter(Exists(task), member=member, kind=Kind.REWORK, state=State.OWED)
 
 

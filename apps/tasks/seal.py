@@ -1,5 +1,6 @@
 """The seal. Everything on the training side starts from `unsealed_items` or `unsealed_tasks`."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
@@ -11,11 +12,13 @@ from apps.core.bulk import copy_rows
 from apps.core.errors import Refusal
 from apps.guidelines.examples import Example
 from apps.guidelines.models import Draft, GuidelineVersion
+from apps.items.fields import as_text
 from apps.items.models import Item
-from apps.items.queries import items
+from apps.items.queries import items, shown_fields
 from apps.items.rows import fingerprint_of
 from apps.tasks.models import Round, Seal, Task
 
+SHORTEST_QUOTE = 3  # words
 Digests = NDArray[np.int64]
 
 
@@ -60,10 +63,26 @@ def refuse_sealed_examples(project_id: int, examples: Sequence[Example]) -> None
     known = example_digests(project_id)
     new = {digest: example for example in examples if (digest := fingerprint_of(example.text)) not in known}
     sealed = items(project_id).filter(~unsealed(project_id), fingerprint__in=new)
-    for digest in sealed.values_list("fingerprint", flat=True)[:1]:
-        raise Refusal(
-            "sealed", f"The example “{new[digest].text[:40]}…” is a sealed item, so it cannot stand in the guideline."
-        )
+    same = [new[digest].text for digest in sealed.values_list("fingerprint", flat=True)[:1]]
+    if text := next(iter(same), None) or quoting_the_seal(project_id, [example.text for example in new.values()]):
+        raise Refusal("sealed", f"The example “{text[:40]}…” is a sealed item, so it cannot stand in the guideline.")
+
+
+def quoting_the_seal(project_id: int, texts: Sequence[str]) -> str | None:
+    """The first of these texts that holds the whole of an evaluation item, whatever its case and punctuation."""
+
+    def words(text: str) -> str:
+        return " {} ".format(" ".join(re.findall(r"\w+", text.casefold())))
+
+    written, fields = {words(text): text for text in texts}, shown_fields(project_id, adjudicator=False)
+    rounds = [round for round in Round.objects.filter(project=project_id) if round.sealed and texts]
+    for content in Task.objects.filter(round__in=rounds).values_list("item__content", flat=True).iterator(500):
+        # The longest field, since an example may well leave out a title. A word or two could be anything.
+        item = words(max((as_text(content.get(field.name)) for field in fields), key=len))
+        for text in written if len(item.split()) >= SHORTEST_QUOTE else ():
+            if item in text:
+                return written[text]
+    return None
 
 
 def not_yet_sealed(round: Round, digests: Digests) -> Digests:

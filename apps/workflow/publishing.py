@@ -74,7 +74,10 @@ def _next(project: Project, given: Publication) -> tuple[GuidelineVersion, Effec
     if isinstance(base, Draft) and base.revision != given.revision:
         raise actions.EditedMeanwhile
     stated = given.model_dump(include={"text", "questions", "examples"}, exclude_none=True)
-    content = parse(actions.Content, actions.Content.of(base).model_dump() | stated)
+    inherited = actions.Content.of(base).model_dump()
+    for example in inherited["examples"]:
+        example["label"] = given.maps.get(example["question"], {}).get(example["label"], example["label"])
+    content = parse(actions.Content, inherited | stated)
     if content.content == current.content and given.change == "editorial":
         raise Invalid("unchanged", "Nothing has changed since the current version.")
     refuse_sealed_examples(project.pk, content.examples)
@@ -103,6 +106,7 @@ class Price:
     reads: int = 0
     rulings: int = 0  # whose reads all hold, and whose own answer does not
     items: int = 0
+    references: int = 0  # practice and gold cases that it retires
     worst_case: bool = False
     effect: Effect | None = None
 
@@ -124,9 +128,13 @@ def price(coordinator: Member, given: Publication) -> Price:
     reads = counted(Read.objects.filter(dealt, round__in=rounds)).exclude(kind=Kind.TIE_BREAK)
     redone = [task for task, again in _touched(reads, before, result) if again]
     rulings = standing(Ruling.objects.filter(dealt, round__in=rounds))
-    ruled = [task for task, again in _touched(rulings, before, result) if again]
-    sent_back = set(redone)
-    return Price(len(redone), sum(task not in sent_back for task in ruled), len({*sent_back, *ruled}), effect=result)
+    overtaken, sent_back = {task for task, again in _touched(rulings, before, result) if again}, set(redone)
+    ruled = [task for task in rulings.values_list("task", flat=True) if task in overtaken]  # a panel rules again whole
+    usable = project.references.filter(retired=False).values_list("answers", flat=True)
+    retired = sum(not result.carry(answers) for answers in usable)
+    return Price(
+        len(redone), sum(task not in sent_back for task in ruled), len({*sent_back, *ruled}), retired, effect=result
+    )
 
 
 def publish(coordinator: Member, given: Publication) -> GuidelineVersion:

@@ -18,7 +18,7 @@ from apps.projects.models import Member, Project, Role
 from apps.projects.queries import require
 from apps.reads import visibility
 from apps.reads.models import Exposure
-from apps.tasks.models import Kind
+from apps.tasks.models import Kind, Task
 from apps.tasks.queries import QUEUE_OF, ROLE_FOR, Queue, hand, owed, rounds_for
 from apps.tasks.slots import take_back
 
@@ -57,6 +57,12 @@ def set_member(project: Project, wanted: Membership, *, actor_id: int | None) ->
     return member
 
 
+def _owes_rework(member: Member) -> bool:
+    """Rework in a paused round, or on a flagged item, will come back to them too."""
+    rounds = [round for round in member.project.rounds.all() if round.is_read_by(member)]
+    return owed(member, rounds, [Task.Aside.NO, Task.Aside.FLAGGED]).exists()
+
+
 def take_checkpoint(member: Member) -> Exposure:
     """Open the fully read tasks to someone who reads: for figures and exports, or to meet over conflicts."""
     require(member, "reader")
@@ -73,7 +79,7 @@ def take_checkpoint(member: Member) -> Exposure:
         )
         if (
             hand(member.pk).filter(kind__in=[Kind.TIE_BREAK, Kind.REWORK])
-            or owed(member).exists()
+            or _owes_rework(member)
             or tie_breaks.filter(round__in=rounds_for(member, Queue.READ)).exists()
         ):
             raise Refusal("reads_owed", "A checkpoint would open items that still need your read. Read on first.")

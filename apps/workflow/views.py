@@ -5,7 +5,7 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
 from apps.accounts.queries import caller
-from apps.calibration.dealing import must_practise
+from apps.calibration.dealing import must_practise, to_pass
 from apps.guidelines.queries import current_version
 from apps.guidelines.queries import faq as faq_entries
 from apps.items.fields import as_text
@@ -50,6 +50,7 @@ def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
         "rules": set(member.project.rounds.values_list("rationale", flat=True)),
         "changes": publishing.changes_for(member),
         "qualifying": queue == Queue.PRACTICE and must_practise(member),
+        "needed": to_pass(member.project),
         "blind": queue in BLIND_QUEUES,
         "faq": faq_entries(member.project_id),
         "modules": MODULES,

@@ -183,4 +183,7 @@ def waiting(member: Member, queue: Queue, limit: int) -> int:
         return min(limit, held.count() + fresh_cases(member, gold=False).count())
     tasks = open_to(member, queue).filter(round__in=rounds_for(member, queue))
     rework = owed(member)[:limit].count() if queue == Queue.READ else 0
-    return min(limit, held.exclude(kind__in=CHECKS).count() + rework + tasks[:limit].count())
+    # Where there are quiet checks, a count that stood still after an item would show that it was one.
+    quiet = queue == Queue.READ and (member.project.gold_rate or member.project.repeat_rate)
+    in_hand = dealing.BLOCK // 2 * held.exists() if quiet else held.count()
+    return min(limit, in_hand + rework + tasks[:limit].count())

@@ -2,7 +2,7 @@
 
 document.addEventListener("click", (event) => event.target.closest("[data-print]") && print());
 
-let unsaved = document.querySelector("[data-guard=unsaved]") !== null;
-document.addEventListener("input", (event) => (unsaved ||= event.target.closest("[data-guard]") !== null));
-document.addEventListener("submit", (event) => (unsaved &&= !event.target.matches("[data-guard]")));
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+const unsaved = new Set(document.querySelectorAll("[data-guard=unsaved]"));
+document.addEventListener("input", ({ target }) => target.form?.matches("[data-guard]") && unsaved.add(target.form));
+document.addEventListener("submit", ({ target }) => unsaved.delete(target));
+addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());

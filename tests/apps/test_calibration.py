@@ -135,3 +135,13 @@ def test_a_readers_own_items_are_repeated_only_after_the_washout(study, clock):
     record = standing(team, "ana")["repeat"]
     assert (record["checks"], record["right"]["value"]) == (repeats, 0)
     check_tasks()
+
+
+def test_the_order_of_ticks_does_not_matter_and_a_new_requirement_spares_those_who_read(study):
+    rows = [row | {"truth": "a; b" * (n == 0), "why": ""} for n, row in enumerate(clauses(3))]
+    team = study(rows, rounds=ROUNDS, questions=[{"type": "multi", "labels": ["a", "b"]}])
+    team.ben.decide(["a"])
+    team.cora.post("calibration/", practice_cases=1)
+    team.cora.publish(change="editorial", questions=[{"type": "multi", "labels": ["b", "a"]}])
+    assert team.ben.catch_up().next() is not None
+    assert team.ana.catch_up().decide(["a", "b"], "practice")["feedback"]["attempt"]["passed"]

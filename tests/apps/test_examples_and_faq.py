@@ -42,11 +42,21 @@ def test_a_case_becomes_an_example_and_leaves_the_reading_but_not_the_agreement(
     assert (len(again), case["text"] in again) == (3, False)
     run_jobs()
     assert ruled.cora.get("agreement/").json()["versions"][0]["questions"]["label"]["paired_items"] == 4
+    round = ruled.cora.get().json()["rounds"][0]
+    assert (round["resolved"], round["reads_to_redo"]) == (1, 0)
+    first = ruled.cora.get("agreement/").json()["versions"][0]
+    assert (first["causes"], first["conflicts"]) == ({"guideline": 4}, {"items": 4, "conflicts": 4})
 
 
 def test_a_sealed_item_is_refused_as_an_example_however_it_comes(ruled):
     item = Task.objects.filter(round__slug="eval").first().item
     typed = {"kind": "abstain", "text": f" {item.content['clause']}\n"}
+    quoted = {"question": "What of this?", "answer": f"“{item.content['clause'].upper()}” is mutual."}
+    assert ruled.cora.post("faq/", **quoted).json()["code"] == "sealed"
+    assert (
+        ruled.cora.post("guidelines/", change="editorial", examples=[typed | {"text": f"{typed['text']}."}]).status_code
+        == 409
+    )
     assert ruled.cora.post("draft/cases/", item=item.number).json()["code"] == "sealed"
     assert ruled.cora.post("draft/", questions=[QUESTION], examples=[typed]).json()["code"] == "sealed"
     assert ruled.cora.post("guidelines/", change="editorial", examples=[typed]).json()["code"] == "sealed"

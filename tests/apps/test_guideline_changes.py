@@ -347,3 +347,40 @@ def test_in_any_order_of_events_a_label_traces_to_reads_that_still_hold(study, c
     assert len(fates) > 1
     assert set(Task.objects.values_list("state", flat=True)) == {"resolved"}
     assert {label for label, _ in labels(team)} <= set(keys)
+
+
+def test_a_label_that_is_renamed_and_redefined_can_be_named_by_its_new_key(read):
+    said = {"maps": {"label": {"one-way": "single"}}, "affects": {"label": ["single"]}}
+    assert read().cora.publish(["mutual", "single", "none"], **said)["affects"] == {"label": ["one-way"]}
+
+
+def test_a_rename_leaves_a_conflict_with_the_adjudicator_who_has_it(study):
+    team = study(1)
+    team.ana.decide("mutual")
+    team.ben.decide("one-way")
+    offer = team.judy.next("adjudication")
+    team.cora.publish(["mutual", "single", "none"], maps={"label": {"one-way": "single"}})
+    assert team.judy.answer(offer, "one-way", cause="ambiguity").json()["status"] == "on_time"
+    assert labels(team) == [("single", "adjudicated")]
+
+
+def test_a_conflict_that_a_new_tolerance_opens_gets_a_ruling(study):
+    cap = NUMBER | {"when": {"question": "label", "answer": "mutual"}, "tolerance": 5}
+    questions = [QUESTION, {"key": "other", "labels": ["a", "b"]}, cap]
+    team = study(1, questions=questions)
+    team.ana.decide(answers={"label": "mutual", "other": "a", "cap": 10})
+    team.ben.decide(answers={"label": "mutual", "other": "b", "cap": 14})
+    team.judy.rule_all(answers={"other": "a"})
+    team.cora.publish(questions=[*questions[:2], cap | {"tolerance": 0}])
+    assert [question["key"] for question in team.judy.catch_up().next("adjudication")["questions"]] == ["other", "cap"]
+
+
+def test_rework_is_done_blind_and_under_the_new_version(study):
+    team = study(1, team=TEAM | {"ana": ["reader", "coordinator"]})
+    team.ana.decide("mutual")
+    team.ben.decide("none")
+    team.cora.publish(**SPLIT)
+    team.cora.post("rounds/eval/pause/")
+    assert team.ana.post("checkpoint/").json()["code"] == "reads_owed"
+    team.cora.post("rounds/eval/resume/")
+    assert team.ana.answer(team.ana.catch_up().next(), "none", guideline_version=1).status_code == 400

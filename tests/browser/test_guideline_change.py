@@ -75,7 +75,7 @@ def test_calibrate_read_see_a_weak_pair_split_it_acknowledge_rework_and_compare(
         reader.page.get_by_role("button", name="Look for more").click()
         expect(reader.page.get_by_text("Mutual is now two labels.")).to_be_visible()
         look(reader.page)
-        reader.keyboard.press("Enter")
+        reader.page.get_by_role("button", name="I have read this").click()
         expect(reader.page.locator(".card")).to_contain_text("Partly mutual")
         read(reader, count, lambda n: "43"[n % 2])
     run_jobs()
@@ -96,6 +96,9 @@ def test_the_item_on_the_screen_keeps_its_version_and_those_fetched_ahead_are_dr
     team.cora.publish(["full", "partial", "one-way", "none"], affects={"label": ["mutual"]}, note="Split")
     ana.keyboard.type("ght\n")
     expect(ana.page.get_by_text("The guideline has changed since version 1")).to_be_visible()
+    ana.keyboard.type("1z the next one, hastily\n")
+    ana.page.wait_for_timeout(1200)
+    assert team.ana.member.behind_since == 1
     ana.keyboard.press("Enter")
     ana.decide("2under the new one\n")
     assert [(read.answers["label"], read.guideline.number) for read in ana.saved()] == [("none", 1), ("partial", 2)]

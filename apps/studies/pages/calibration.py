@@ -42,7 +42,9 @@ class Qualified(Shape):
 
 class PolicyForm(forms.Form):
     practice_cases = forms.IntegerField(
-        label="Practice cases before reading", min_value=0, help_text="With 0, practice is optional."
+        label="Practice cases before reading",
+        min_value=0,
+        help_text="With 0, it is optional. Those who already read go on.",
     )
     pass_mark = Percent(label="Pass mark (%)", min_value=0, max_value=100, help_text="Also the mark for drift.")
     gold_rate = Percent(label="Gold items per 100 read", min_value=0, max_value=50)
@@ -74,12 +76,12 @@ def _forms(member: Member, post: QueryDict) -> dict[str, Any]:
     made["pilot"].fields["round"].choices = options(list(pilots))
     shown = {field.name for field in shown_fields(project.pk, adjudicator=False)}
     hidden = [name for name in (found.names if found else []) if name not in shown]
-    made["column"].fields["explanation"].choices = options(hidden, "None")
+    made["column"].fields["explanation"].choices = options(hidden, "No column")
     questions = [question for question in latest_wording(project.pk).questions if question.compared]
     for number, question in enumerate(questions):
         label = f"The answer to “{question.prompt or question.key}”"
         made["column"].fields[f"answer{number}"] = forms.ChoiceField(
-            label=label, choices=options(hidden, "None"), required=not number
+            label=label, choices=options(hidden, "No column"), required=not number
         )
     made["column"].order_fields([f"answer{number}" for number in range(len(questions))])
     made["column"].questions = [question.key for question in questions]
@@ -114,7 +116,8 @@ def _act(member: Member, post: QueryDict, made: dict[str, Any]) -> bool:
 
 
 def _standing(member: Member) -> dict[str, Any]:
-    usable = Q(retired=False, task__aside=Task.Aside.NO)
+    # Which cases a guideline change has retired would tell someone who reads how they had been labelled.
+    usable = Q(pk__isnull=False) if member.reader else Q(retired=False, task__aside=Task.Aside.NO)
     counts = {
         "practice": Count("pk", filter=usable & Q(gold=False)),
         "gold_cases": Count("pk", filter=usable & Q(gold=True)),

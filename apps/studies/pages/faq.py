@@ -26,6 +26,7 @@ from apps.projects.queries import membership
 from apps.reads import visibility
 from apps.studies.views import project_page
 from apps.tasks.notes import close_notes
+from apps.tasks.seal import quoting_the_seal
 
 SHOWN = 200
 QUOTED_WORDS = 8
@@ -50,16 +51,18 @@ def _refuse_quotes(entry: Entry, item: Item) -> None:
     written = f"{entry.question} {entry.answer}"
     named = len(item.external_id) > 3 and re.search(rf"(?<!\w){re.escape(item.external_id)}(?!\w)", written)
     if named or _runs(written) & _runs(" ".join(map(as_text, item.content.values()))):
-        raise Invalid("quotes_item", "This names or quotes the item that was asked about. Put it in general terms.")
+        raise Invalid("quotes_item", "This names or quotes an item that was asked about. Put it in general terms.")
 
 
-@write()
 def _answer(member: Member, entry: Entry) -> None:
     notes = [get_object_or_404(member.project.notes, pk=entry.note)] if entry.note else []
-    for note in notes:
+    for note in {*notes, *member.project.notes.filter(closed_at=None).select_related("assignment__task__item")[:SHOWN]}:
         _refuse_quotes(entry, note.assignment.task.item)
+    if quoting_the_seal(member.project_id, [f"{entry.question} {entry.answer}"]):
+        raise Refusal("sealed", "This quotes a sealed item. Put it in general terms.")
     earlier = get_object_or_404(member.project.faq, pk=entry.supersedes) if entry.supersedes else None
-    close_notes(member, notes, entry_id=add_to_faq(member, entry.question, entry.answer, earlier).pk)
+    with write():
+        close_notes(member, notes, entry_id=add_to_faq(member, entry.question, entry.answer, earlier).pk)
 
 
 def _questions(member: Member) -> dict[str, Any]:

@@ -35,7 +35,9 @@ def _priced(member: Member, given: Publication) -> dict[str, Any]:
     found, inputs = price(member, given), saved_inputs(member.project) or Inputs()
     pace = Pace(inputs, sight_if_any(member))
     hours = pace.hours(found.reads, paired=found.items if found.reads else 0, conflicts=found.rulings)
-    priced = {name: getattr(found, name) for name in ("reads", "rulings", "items", "worst_case")} | {"hours": hours}
+    priced = {name: getattr(found, name) for name in ("reads", "rulings", "items", "references", "worst_case")} | {
+        "hours": hours
+    }
     priced |= {"pace": pace.figures, "cost": None if inputs.hourly_rate is None else hours * inputs.hourly_rate}
     return priced | (found.effect.model_dump(include={"redo_all", "affects", "maps"}) if found.effect else {})
 

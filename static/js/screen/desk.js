@@ -168,7 +168,7 @@ export class Desk {
       this.drafts.put(entry.assignment, { ...entry, error: refusal.detail });
     } else if (refusal && entry.act !== "later") {
       this.refused.put(entry.key, { ...entry, error: refusal.detail });
-    } else if (!refusal && first && !entry.hold && this.session) {
+    } else if (!refusal && first && (!entry.hold || this.kind === "practice") && this.session) {
       this.session.decided += 1;
     }
     this.outbox.remove(entry.key);

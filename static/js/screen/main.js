@@ -9,6 +9,7 @@ import { keyOf } from "./keys.js";
 import { Views } from "./views.js";
 
 const DOUBLE_TAP_MS = 220;
+const QUIET_MS = 1000;
 
 const screen = document.getElementById("screen");
 const slot = document.getElementById("card");
@@ -45,6 +46,7 @@ function choose(option) {
 }
 
 function reopen(assignment) {
+  if (unread()) return;
   keepDraft();
   desk.reopen(assignment);
   if (views.resting) commands.resume();
@@ -123,9 +125,21 @@ function perform(action, key, event) {
   else if (card?.current !== question) lastTap = { key, at: event.timeStamp, sameCard: true };
 }
 
+// The notice of a change can come in mid-stride, so keys that were meant for the next item must not pass it.
+const unread = () => views.resting === "start" && desk.seen !== null;
+let lastKeyAt = 0;
+
+function atTheNotice(key, event) {
+  const deliberate = event.timeStamp - lastKeyAt > QUIET_MS;
+  if (key.length === 1 || key === "Enter") lastKeyAt = event.timeStamp;
+  if (key !== "Enter" || event.target.matches("a, button")) return;
+  if (deliberate) perform(commands.resume, key, event);
+}
+
 document.addEventListener("keydown", (event) => {
   const key = keyOf(event);
   if (!key || event.target.closest("dialog") || screen.querySelector("dialog[open]")) return;
+  if (unread()) return atTheNotice(key, event);
   const action = actionFor(key, event);
   if (event.repeat && /^(Page|Arrow)/.test(key)) heldKey = null;
   else if (event.repeat) return (action || key === heldKey) && event.preventDefault();
