@@ -30,7 +30,7 @@ MAX_UPLOAD_BYTES = 5_000_000_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 5_000_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a form has a few for each column, label or reader of a file
 
-SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+SENDS_MAIL = bool(env.str("EMAIL_URL", "")) and not DEMO
 if SENDS_MAIL:
     vars().update(env.email_url())
 EMAIL_TIMEOUT = 20
@@ -68,6 +68,7 @@ INSTALLED_APPS = [
     "apps.jobs",
     "apps.audit",
     "apps.accounts",
+    "apps.mail",
     "apps.projects",
     "apps.guidelines",
     "apps.items",

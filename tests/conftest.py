@@ -1,7 +1,10 @@
 import os
+import socket
+from email import message_from_bytes, policy
 
 import pytest
 import time_machine
+from aiosmtpd.controller import Controller
 from django.db import connection
 from django.utils import timezone
 from playwright.sync_api import sync_playwright
@@ -90,3 +93,23 @@ def new_page(chromium):
     for context in contexts:
         context.close()
     assert not faults
+
+
+class Mailbox:
+    def __init__(self):
+        self.messages = []
+
+    async def handle_DATA(self, server, session, envelope):
+        self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
+        return "250 OK"
+
+
+@pytest.fixture
+def mail_server(settings):
+    """A real SMTP server on loopback, not yet started."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        settings.EMAIL_HOST, settings.EMAIL_PORT = probe.getsockname()
+    settings.SENDS_MAIL, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
+    server = Controller(Mailbox(), hostname="127.0.0.1", port=settings.EMAIL_PORT, server_hostname="localhost")
+    yield server
+    server.stop(no_assert=True)

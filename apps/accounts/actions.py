@@ -1,6 +1,8 @@
 import secrets
 from datetime import timedelta
+from functools import cache
 from typing import Annotated
+from zoneinfo import available_timezones
 
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
@@ -27,7 +29,19 @@ def _address(text: str) -> str:
     return text.lower()
 
 
+@cache
+def time_zones() -> list[str]:
+    return sorted(name for name in available_timezones() if name == "UTC" or "/" in name)
+
+
+def _time_zone(name: str) -> str:
+    if name not in time_zones():
+        raise ValueError(f"{name!r} is not a time zone, such as Europe/Paris")
+    return name
+
+
 Email = Annotated[Name, AfterValidator(_address)]
+TimeZone = Annotated[Name, AfterValidator(_time_zone)]
 
 
 class SpentLink(Refusal):
@@ -101,6 +115,13 @@ def set_password(user: User, password: str) -> None:
     with write():
         user.save(update_fields=["password"])
         record("account.password_set", user.pk, user=user.pk)
+
+
+@write()
+def set_time_zone(user: User, name: str) -> None:
+    user.time_zone = name
+    user.save(update_fields=["time_zone"])
+    record("account.time_zone_set", user.pk, user=user.pk)
 
 
 @write()

@@ -1,5 +1,6 @@
 from typing import ClassVar
 from uuid import uuid4
+from zoneinfo import ZoneInfo
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
@@ -18,6 +19,8 @@ class User(AbstractBaseUser):
     public_id = models.UUIDField(default=uuid4, unique=True)  # names this person's outbox in a shared browser
     is_active = models.BooleanField(default=True)
     is_admin = models.BooleanField(default=False)  # may create projects; gives no sight of anyone else's
+    time_zone = models.CharField(max_length=64, blank=True)
+    feed_number = models.PositiveIntegerField(default=0)  # a new one ends the old address of their calendar feed
 
     objects: ClassVar[People] = People()
 
@@ -28,6 +31,10 @@ class User(AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.name or self.email
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone or "UTC")
 
 
 class Link(models.Model):

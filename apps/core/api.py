@@ -1,4 +1,5 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 from django.http import Http404, HttpRequest, StreamingHttpResponse
@@ -15,6 +16,7 @@ from apps.core.errors import Invalid, NotFound, Refusal
 from doubleread.errors import InputError
 
 _BOOLEAN = TypeAdapter(bool)
+TABLE_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
 FILE = {"type": "string", "format": "binary"}
 
 
@@ -54,6 +56,21 @@ class Download(APIView):
 def attachment(name: str, text: Iterable[str], content_type: str) -> StreamingHttpResponse:
     headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
     return StreamingHttpResponse(text, content_type=content_type, headers=headers)
+
+
+def table_file(
+    request: HttpRequest | Request, name: str, suffix: str, write: Callable[[Any], Iterable[str]]
+) -> StreamingHttpResponse:
+    if suffix not in TABLE_TYPES:
+        raise NotFound("A table comes as csv or jsonl.")
+    # Excel reads a CSV file as UTF-8 only if it starts with this mark. Programs, which use the API, do not want it.
+    mark = "\ufeff" if suffix == "csv" and not isinstance(request, Request) else ""
+    return attachment(f"{name}.{suffix}", chain([mark], write(suffix)), TABLE_TYPES[suffix])
+
+
+def site_of(request: HttpRequest | Request) -> str:
+    """The address at which the caller reached the site."""
+    return request.build_absolute_uri("/").rstrip("/")
 
 
 def query_parameters(shape: type[BaseModel]) -> list[OpenApiParameter]:

@@ -7,11 +7,16 @@ from apps.core.prepared import insert
 from apps.jobs.models import Job
 
 
-def enqueue(function: Callable[[int], None], subject: int, *, delay: timedelta = timedelta()) -> None:
+def enqueue(
+    function: Callable[[int], None], subject: int, *, delay: timedelta = timedelta(), replace: bool = False
+) -> None:
     """Have `function(subject)` run in the background, if the caller's transaction commits.
 
-    While the same call is already waiting this adds nothing, so `delay` gathers a burst of changes into one run.
+    While the same call is already waiting this adds nothing, so `delay` gathers a burst of changes into one run;
+    with `replace`, the waiting one gets the new time.
     A job may run more than once, so `function` must be repeatable.
     """
     job = Job(function=f"{function.__module__}.{function.__name__}", subject=subject, due_at=timezone.now() + delay)
+    if replace:
+        Job.objects.filter(function=job.function, subject=subject, state=Job.State.WAITING).update(due_at=job.due_at)
     insert(job, unless_there=True)

@@ -8,9 +8,7 @@ from django.db.models import Count, QuerySet, Sum
 from apps.adjudication.actions import NEEDS_A_CAUSE
 from apps.adjudication.models import LabelOfRecord, Ruling
 from apps.adjudication.queries import standing
-from apps.core.db import write
 from apps.guidelines.models import GuidelineVersion
-from apps.metrics.models import Summary
 from apps.metrics.pairs import Row, Sorted
 from apps.reads.models import Channel, Read
 from apps.reads.queries import of_record
@@ -19,7 +17,7 @@ from apps.tasks.models import Exclusion, Kind
 from doubleread import stats
 
 
-def summarise(sight: Sight) -> None:
+def summarise(sight: Sight) -> dict[str, Any]:
     reads, rulings = sight.visible(Read.objects.all()), sight.visible(Ruling.objects.all())
     by_round = dict(_first_reads(reads, sight).values_list("round").annotate(count=Count("*")))
     versions = list(
@@ -56,12 +54,7 @@ def summarise(sight: Sight) -> None:
         earlier = [one for one in result["versions"] if one["conflicts"]["items"]]
         figures["against_previous"] = _against(earlier[-1], figures) if earlier else {}
         result["versions"].append(figures)
-    with write():
-        Summary.objects.update_or_create(
-            project_id=sight.project_id,
-            checkpoint=sight.checkpoint,
-            defaults={"result": result, "computed_at": sight.until},
-        )
+    return result
 
 
 def _first_reads(reads: QuerySet[Read], sight: Sight) -> QuerySet[Read]:

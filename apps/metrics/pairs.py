@@ -7,8 +7,11 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Choice
+from apps.metrics.table import Array, Table, numbered
 from apps.tasks.models import Kind
 from doubleread import stats
 
@@ -27,6 +30,14 @@ def differ(one: dict[str, Any], other: dict[str, Any], version: GuidelineVersion
     """Leaving out text answers, whose words are stored apart."""
     asked = (question for question in version.questions if question.compared and not question.free_text)
     return one != other and not all(q.same(q.in_order(one.get(q.key)), q.in_order(other.get(q.key))) for q in asked)
+
+
+def differing(reads: Table, one: Array, other: Array, last: dict[int, GuidelineVersion]) -> Array:
+    """For pairs of rows that share a meaning. Each different pair of answers is compared once."""
+    answers, kinds = reads.texts["answers"], numbered(reads.meaning[one], reads.answers[one], reads.answers[other])
+    sample = np.unique(kinds, return_index=True)[1]
+    compared = zip(reads.answers[one[sample]], reads.answers[other[sample]], reads.meaning[one[sample]], strict=True)
+    return np.array([differ(answers[a], answers[b], last[meaning]) for a, b, meaning in compared], bool)[kinds]
 
 
 @dataclass

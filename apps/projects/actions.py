@@ -1,10 +1,10 @@
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from uuid import uuid4
 
 from django.db import IntegrityError
 from django.db.models import QuerySet
-from pydantic import Field, StrictInt
+from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from apps.accounts.actions import cancel_invitations
 from apps.accounts.models import User
@@ -22,6 +22,19 @@ class Sessions(Shape):
     max_decisions: Annotated[StrictInt, Field(ge=1, le=1_000_000)] | None = None
     idle_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 5
     rest_minutes: Annotated[StrictInt, Field(ge=0, le=24 * 60)] = 15
+    max_daily_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 480
+    break_minutes: Annotated[StrictInt, Field(ge=1, le=24 * 60)] = 50
+    booked_only: StrictBool = False
+
+    @model_validator(mode="after")
+    def _a_day_holds_a_session(self) -> Self:
+        if "max_daily_minutes" not in self.model_fields_set:
+            self.max_daily_minutes = max(self.max_daily_minutes, self.max_minutes)
+        return self
+
+    @classmethod
+    def of(cls, project: Project) -> Self:
+        return cls.model_validate(project, from_attributes=True)
 
 
 class About(Shape):

@@ -22,6 +22,11 @@ class Project(models.Model):
     max_decisions = models.PositiveIntegerField(null=True)
     rest_minutes = models.PositiveIntegerField()
     idle_minutes = models.PositiveIntegerField()  # how much of a silence counts as thinking
+    max_daily_minutes = models.PositiveIntegerField()
+    break_minutes = models.PositiveIntegerField()  # of unbroken work, after which the screen offers a break
+    booked_only = models.BooleanField()
+    budget_hours = models.FloatField(null=True)
+    currency = models.CharField(max_length=10, blank=True)
 
     practice_cases = models.PositiveSmallIntegerField(default=0)
     pass_mark = models.FloatField(default=0.8)
@@ -44,6 +49,8 @@ class Member(models.Model):
     experience_years = models.PositiveSmallIntegerField(null=True)
     behind_since = models.PositiveIntegerField(null=True)  # the last guideline version they saw, if there is a newer
     qualified_at = models.DateTimeField(null=True)  # when they passed the practice, or it was waived
+    budget_hours = models.FloatField(null=True)
+    rate = models.FloatField(null=True)  # for an hour; only coordinators see it
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_member_per_person")]

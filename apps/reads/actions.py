@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Callable
 from hashlib import sha256
-from typing import Annotated, Any, Generic, NamedTuple
+from typing import Annotated, Any, Generic, Literal, NamedTuple
 
 from django.utils import timezone
 from pydantic import Field, StrictBool, StrictInt, StringConstraints
@@ -26,6 +26,7 @@ from apps.tasks.slots import Status, fill
 MAX_RATIONALE = 5000
 
 Id = Annotated[StrictInt, Field(ge=1, lt=2**63)]
+Seconds = Annotated[float, Field(ge=0, le=86_400, strict=True)]
 
 
 class Answer(Shape):
@@ -38,7 +39,9 @@ class Answer(Shape):
     cause: Cause | None = Field(None, description="Why the readers differed. A ruling needs one.")
     key: Name | None = Field(None, description="An idempotency key.")
     guideline_version: Id | None = Field(None, description="The version shown. Default: the one sent with the item.")
-    seconds: Annotated[float, Field(ge=0, le=86_400, strict=True)] | None = Field(None, description="Active seconds.")
+    seconds: Seconds | None = Field(None, description="Active seconds.")
+    waited: Seconds | None = Field(None, description="Seconds spent waiting for the item to appear.")
+    device: Literal["computer", "tablet", "phone"] | None = None
     supersedes: Id | None = Field(None, description="For a correction: the id of the decision that it replaces.")
 
 
@@ -117,8 +120,10 @@ def store(
 
     assert assignment.sent_at
     task, member = assignment.task, assignment.member
-    waited = min((timezone.now() - assignment.sent_at).total_seconds(), member.project.idle_minutes * 60)
+    in_hand = min((timezone.now() - assignment.sent_at).total_seconds(), member.project.idle_minutes * 60)
     new = replaced is None and assignment.kind != Kind.FIRST_LOOK  # a first look and its ruling are one decision
+    seconds = round(in_hand if answer.seconds is None else answer.seconds, 3)
+    session = count_decision(member, timezone.now() if replaced else assignment.sent_at, seconds, new=new)
     text = insert(free_text(guideline, answers, rationale))
     decision = model(
         **content,
@@ -132,8 +137,11 @@ def store(
         status=status,
         member=member,
         guideline=guideline,
-        session=count_decision(member, timezone.now() if replaced else assignment.sent_at, new=new),
-        seconds=round(waited if answer.seconds is None else answer.seconds, 3),
+        session=session,
+        seconds=seconds,
+        waited=answer.waited,
+        into_session=session.worked,
+        device=answer.device or "",
         channel=channel,
         key=answer.key or "",
     )

@@ -56,6 +56,9 @@ class Decision(AppendOnly):
     guideline = models.ForeignKey(GuidelineVersion, models.PROTECT, related_name="+", db_index=False)
     session = models.ForeignKey(Session, models.PROTECT, null=True, related_name="+", db_index=False)
     seconds = models.FloatField(null=True)  # an imported read has no session, and may have no seconds
+    waited = models.FloatField(null=True)  # seconds for which the screen had no item to show, before this one
+    into_session = models.FloatField(null=True)  # the unpaused seconds of its session when it arrived
+    device = models.CharField(max_length=10, blank=True)
     channel = models.CharField(max_length=10, choices=Channel)
     key = models.CharField(max_length=200, blank=True)  # the sender's idempotency key
     created_at = models.DateTimeField(default=timezone.now)

@@ -17,6 +17,8 @@ from apps.projects.models import Member, Project
 from apps.projects.queries import require
 from apps.reads.models import Decision, Exposure, Read
 from apps.reads.queries import D, counted
+from apps.scheduling.models import Session
+from apps.scheduling.queries import sessions_of
 from apps.tasks.models import Assignment, Flag, Kind, Note, Round, Task
 from apps.tasks.slots import Status
 
@@ -228,6 +230,17 @@ def open_notes(member: Member, notes: list[Note]) -> list[Note]:
         expose_items(member, {note.assignment.task.item_id for note in notes}, Reason.NOTE)
     log_sealed_look(member, list({note.assignment.task.round for note in notes}))
     return notes
+
+
+def sessions(member: Member) -> QuerySet[Session]:
+    """Those that a coordinator may know of. An adjudicator works only where there are conflicts."""
+    require(member, "coordinator")
+    found = sessions_of(member.project_id)
+    if not member.reader:
+        return found
+    checkpoint = last_checkpoint(member)
+    opened = Q(last_active_at__lte=checkpoint.at) if checkpoint else Q(pk__in=[])
+    return found.filter(Q(member__adjudicator=False) | Q(member=member) | opened)
 
 
 def events(member: Member, *, blinded_too: bool) -> QuerySet[Event]:

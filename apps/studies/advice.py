@@ -16,7 +16,8 @@ from apps.projects.models import Member
 from apps.projects.queries import members
 from apps.reads import visibility
 from apps.reads.visibility import Sight
-from apps.scheduling.models import Session
+from apps.scheduling.models import Booking
+from apps.studies.models import Thanks
 from apps.studies.planning import Pace
 from apps.tasks.models import Round
 from apps.workflow.staffing import gaps
@@ -52,7 +53,8 @@ def next_best(member: Member, rounds: Progress, pace: Pace) -> Advice | None:
         basis = "At the pace so far" if pace.figures["ruling"]["measured_on"] else "At the planned pace"
         detail = f"{basis}, that is {_takes(pace.hours(0, conflicts=conflicts))} of work."
         text = f"{_counted(conflicts, 'conflict')} {'is' if conflicts == 1 else 'are'} waiting for {who}."
-        return _advice(member, text, "See who can rule", "people", detail)
+        found = _advice(member, text, "Schedule adjudication", "calendar", detail)
+        return found | {"path": f"{found['path']}?work=adjudication#book"}
     if redo := sum(round.get("reads_to_redo", 0) for round in running):
         reading = _takes(pace.hours(redo))
         detail = f"Their labels are stale until then. That is {reading} of reading, and then their conflicts."
@@ -71,8 +73,8 @@ def next_best(member: Member, rounds: Progress, pace: Pace) -> Advice | None:
             return _advice(
                 member,
                 f"Round {round['slug']} needs {_counted(reads, 'more read')}.",
-                "See the round",
-                "rounds",
+                "Schedule reading",
+                "calendar",
                 detail,
             )
     if not rounds:
@@ -98,7 +100,7 @@ def stuck(member: Member, rounds: Progress, sight: Sight | None) -> list[Advice]
     if questions := project.notes.filter(proposal=False, closed_at=None).count():
         text = f"{_counted(questions, 'question')} from readers {'waits' if questions == 1 else 'wait'} for an answer."
         found.append(_advice(member, text, "Answer", "faq"))
-    found += _calibration(member, sight)
+    found += _calibration(member, sight) + _sessions(member)
     unread = [round for round in rounds if round["fully_read"] < round["tasks"]]
     for round in unread:
         if round["state"] == Round.State.PAUSED and round["purpose"] != Round.Purpose.CALIBRATION:
@@ -125,6 +127,31 @@ def _calibration(member: Member, sight: Sight | None) -> list[Advice]:
     return [_advice(member, text, "See calibration", "calibration") for text in texts]
 
 
+def _sessions(member: Member) -> list[Advice]:
+    found, ahead = [], Booking.objects.filter(series__member__project=member.project, ends_at__gt=timezone.now())
+    if declined := ahead.filter(state=Booking.State.DECLINED).count():
+        found.append(
+            _advice(
+                member, f"Experts have declined {_counted(declined, 'coming session')}.", "See the calendar", "calendar"
+            )
+        )
+    if unsent := ahead.filter(series__letter__error__gt="").values("series").distinct().count():
+        found.append(
+            _advice(
+                member,
+                f"The mail server has not taken {_counted(unsent, 'invitation')}.",
+                "See the calendar",
+                "calendar",
+            )
+        )
+    noted = Thanks.objects.filter(round=OuterRef("pk"), shown_at__isnull=False)
+    for round in member.project.rounds.filter(~Exists(noted), state=Round.State.CLOSED, reads__gt=0, imported=False):
+        text = f"Round {round.slug} has closed, and a note to each of its experts is drafted."
+        path = reverse("thanks", args=[member.project.slug, round.slug])
+        found.append({"text": text, "detail": "", "action": "See the notes", "path": path})
+    return found
+
+
 def _idle(member: Member) -> list[Advice]:
     team = members(member.project)
     new = team.filter(~Exists(Token.objects.filter(user=OuterRef("user"))), reader=True, user__last_login=None).count()
@@ -137,9 +164,11 @@ def _idle(member: Member) -> list[Advice]:
                 "people",
             )
         ]
-    worked = Session.objects.filter(member__in=team).aggregate(at=Max("last_active_at"))["at"]
+    worked = visibility.sessions(member).aggregate(at=Max("last_active_at"))["at"]
     opened = member.project.rounds.aggregate(at=Max("opened_at"))["at"]
     idle = timezone.now() - max(filter(None, [worked, opened]))
     return (
-        [_advice(member, f"Nobody has worked for {idle.days} days.", "See the team", "people")] if idle > QUIET else []
+        [_advice(member, f"Nobody has worked for {idle.days} days.", "Book a session", "calendar")]
+        if idle > QUIET
+        else []
     )

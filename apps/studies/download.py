@@ -16,6 +16,7 @@ from apps.items.queries import item_set, items
 from apps.projects.actions import Sessions
 from apps.projects.models import Member
 from apps.projects.queries import members, require
+from apps.scheduling.policy import Budget
 from apps.studies.planning import saved_inputs
 from apps.tasks.models import Round
 from apps.tasks.plans import Plan
@@ -50,7 +51,8 @@ def study_file(coordinator: Member) -> str:
         },
         "items": {"file": ITEMS_FILE, **found.columns.model_dump(exclude_defaults=True, exclude={"leave_out"})},
         "members": [as_membership(member).model_dump(exclude_defaults=True) for member in team],
-        "sessions": Sessions.model_validate(project, from_attributes=True).model_dump(exclude_none=True),
+        "sessions": Sessions.of(project).model_dump(exclude_none=True),
+        "budget": Budget.of(project, team).model_dump(exclude_defaults=True),
         "calibration": Policy.model_validate(project, from_attributes=True).model_dump(exclude_defaults=True),
         "plan": inputs and inputs.model_dump(exclude_defaults=True),
         "rounds": [_plan(round, team) for round in rounds] or [{"slug": "evaluation", "purpose": "evaluation"}],

@@ -22,6 +22,7 @@ from apps.items.staging import Staging
 from apps.metrics.jobs import refresh_soon
 from apps.projects.actions import About, SlugTaken, begin_project, create_project
 from apps.projects.models import Project
+from apps.scheduling.policy import Budget, store_budget
 from apps.studies.planning import store_inputs
 from apps.studies.setup import free_slug, require_admin
 from apps.studies.study_file import MAX_BYTES, Study, read_study
@@ -108,6 +109,8 @@ def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, si
             record_import(project, staged, actor_id=actor_id)
             if study.calibration != Policy():
                 set_policy(project, study.calibration, actor_id=actor_id)
+            if study.budget != Budget():
+                store_budget(project, study.budget, actor_id=actor_id)
             if study.plan:
                 store_inputs(project, study.plan, actor_id=actor_id)
             for number, plan in enumerate(study.rounds):

@@ -14,6 +14,7 @@ from apps.guidelines.questions.labels import refuse_repeats
 from apps.imports.options import Source
 from apps.items.columns import Columns
 from apps.projects.actions import Sessions
+from apps.scheduling.policy import Budget
 from apps.studies.planning import Inputs
 from apps.tasks.plans import MAX_ROUNDS, Plan
 from apps.workflow.team import Membership
@@ -51,6 +52,7 @@ class Study(Shape):
     items: Items
     members: list[Membership] = []
     sessions: Sessions = Sessions()
+    budget: Budget = Budget()
     rounds: Annotated[list[Plan], Field(min_length=1, max_length=MAX_ROUNDS)]
     draw_order: list[Slug] = []
     calibration: Policy = Policy()
@@ -65,6 +67,8 @@ class Study(Shape):
         for member in self.members:
             if not member.roles:
                 raise ValueError(f"the member {member.email!r} has no role")
+        if strangers := self.budget.experts.keys() - {member.email for member in self.members}:
+            raise ValueError(f"budget.experts: {min(strangers)!r} is not one of the members")
         return self
 
 

@@ -4,6 +4,8 @@ from apps.studies import api as calls
 from apps.studies import views
 from apps.studies.demo.views import switch
 from apps.studies.pages import (
+    budget,
+    calendar,
     calibration,
     draft,
     faq,
@@ -13,12 +15,15 @@ from apps.studies.pages import (
     imports,
     items,
     log,
+    my_sessions,
     new_round,
+    pace,
     people,
     planner,
     publish,
     rounds,
     start,
+    thanks,
 )
 
 project_pages = [
@@ -43,9 +48,17 @@ project_pages = [
     path("new-round/", new_round.new_round, name="new-round"),
     path("rounds/", rounds.rounds_page, name="rounds"),
     path("rounds/<slug:round_slug>/closing/", rounds.closing_page, name="closing"),
+    path("rounds/<slug:round_slug>/notes/", thanks.thanks_page, name="thanks"),
     path("rounds/<slug:round_slug>/<str:verb>/", rounds.change_page, name="change-round"),
     path("flags/", flags.flags_page, name="flags"),
     path("flags/<int:flag_id>/", flags.decide_page, name="flag"),
+    path("sessions/", calendar.calendar_page, name="calendar"),
+    path("bookings/<int:booking_id>/", calendar.booking_page, name="booking"),
+    path("bookings/<int:booking_id>/session.ics", calendar.calendar_file, name="calendar-file"),
+    path("hours/", budget.hours_page, name="hours"),
+    path("timesheet.<str:suffix>", budget.timesheet, name="timesheet"),
+    path("caps/", budget.caps_page, name="caps"),
+    path("pace/", pace.pace_page, name="pace"),
     path("exports/", views.exports, name="exports"),
     path("study/<str:name>", start.study_download, name="study-download"),
     path("audit/", log.audit_log, name="audit-log"),
@@ -74,7 +87,15 @@ project_calls = [
     path("plan/", planner.plan_call),
     path("rounds/", rounds.rounds_call),
     path("rounds/<slug:round_slug>/closing/", rounds.closing_call),
+    path("rounds/<slug:round_slug>/notes/", thanks.thanks_call),
     path("rounds/<slug:round_slug>/<str:verb>/", rounds.change_call),
+    path("bookings/", calendar.bookings_call),
+    path("bookings/<int:booking_id>/", calendar.booking_call),
+    path("bookings/<int:booking_id>/session.ics", calendar.CalendarFile.as_view()),
+    path("budget/", budget.budget_call),
+    path("timesheet.<str:suffix>", budget.Timesheet.as_view()),
+    path("caps/", budget.caps_call),
+    path("pace/", pace.pace_call),
     path("flags/", flags.flags_call),
     path("flags/<int:flag_id>/", flags.decide_call),
     path("study/<str:name>", start.StudyDownload.as_view()),
@@ -84,11 +105,15 @@ project_calls = [
 pages: list[URLPattern | URLResolver] = [
     path("", views.home, name="home"),
     path("new/", start.new_project, name="new-project"),
+    path("sessions/", my_sessions.sessions_page, name="my-sessions"),
+    path("calendar/<str:secret>/sessions.ics", my_sessions.feed, name="feed"),
     path("demo/switch/", switch, name="demo-switch"),
     path("projects/<slug:slug>/", include(project_pages)),
 ]
 api: list[URLPattern | URLResolver] = [
     path("projects/", calls.projects),
+    path("sessions/", my_sessions.sessions_call),
+    path("sessions/<int:booking_id>/", my_sessions.reply_call),
     path("templates/", calls.templates),
     path("projects/<slug:slug>/", include(project_calls)),
 ]

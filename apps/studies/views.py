@@ -10,9 +10,11 @@ from apps.metrics.queries import latest
 from apps.projects.models import Member
 from apps.projects.queries import membership, memberships
 from apps.reads import visibility
-from apps.studies import advice, queries
+from apps.scheduling.queries import coming
+from apps.studies import advice, hours, queries
 from apps.studies.planning import Inputs, Pace, margin_of, saved_inputs
 from apps.studies.setup import checklist
+from apps.studies.tabs import navigation
 from apps.workflow.staffing import COUNT_UP_TO
 
 
@@ -22,6 +24,7 @@ def project_page(
     """`step` names the part of the set-up that the page belongs to."""
     steps = checklist(member.project) if member.coordinator and step else []
     context |= {"steps": steps, "step": step, "next_step": _next_step(steps, step)}
+    context |= navigation(member, getattr(request.resolver_match, "url_name", None))
     return render(request, f"studies/{template}.html", {"member": member, "project": member.project, **context})
 
 
@@ -63,12 +66,14 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         plan = saved_inputs(member.project)
         context |= {"plan": plan, "stuck": advice.stuck(member, rounds, sight)}
         context["next_best"] = advice.next_best(member, rounds, Pace(plan or Inputs(), sight))
+        context["account"] = hours.account(member, rounds, sight)
         strata = dict(member.project.rounds.filter(imported=False).values_list("slug", "strata"))
         for round in rounds:
             if plan and round["sealed"] and round["slug"] in strata:
                 round["margin"] = margin_of(round.get("resolved", 0), strata[round["slug"]], plan)
     if request.headers.get("HX-Request"):
         return project_page(request, member, "figures", step="all", **context)
+    context["bookings"] = coming(memberships(member.user_id).filter(pk=member.pk))[:1]
     context["must_practise"] = member.reader and must_practise(member)
     context |= {"work": queries.own_work(member) if rounds else {}, "checkpoint": visibility.last_checkpoint(member)}
     return project_page(request, member, "overview", step="all", **context)

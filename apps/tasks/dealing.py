@@ -19,14 +19,17 @@ BLOCK = 20
 LARGE_TEAM = 10  # beyond it, a block shrinks no sooner
 
 
-def deal(member: Member, queue: Queue, tasks: QuerySet[Task]) -> list[Assignment]:
-    """Lease this person a block of these tasks, if there is one. Hold the member's and the project's locks."""
+def deal(member: Member, queue: Queue, tasks: QuerySet[Task], first: int | None) -> list[Assignment]:
+    """Lease this person a block of these tasks, by preference from round `first`.
+
+    Hold the member's and the project's locks.
+    """
     if queue == Queue.READ and (rework := _rework(member)):
         return rework
     if queue != Queue.CONSENSUS:  # a meeting is for everyone who read the task, so it has no slots
         tasks = tasks.filter(open_slots__gt=0)
     team = Member.objects.filter((ROLE_FOR[queue], True), project=member.project_id).count()
-    for round in rounds_for(member, queue):
+    for round in sorted(rounds_for(member, queue), key=lambda round: round.pk != first):
         for block in _blocks(member, queue, round, tasks.filter(round=round), min(team, LARGE_TEAM)):
             # Checked again under the tasks' locks: a late answer may just have taken a slot.
             if still_open := list(locked(tasks.filter(pk__in=block))):

@@ -8,7 +8,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.models import FaqEntry, GuidelineVersion
 from apps.items.models import Item
 from apps.projects.models import Member, Project
 from doubleread.stats import planning
@@ -235,6 +235,7 @@ class Assignment(models.Model):
 
     dealt_at = models.DateTimeField()  # shared by its block
     place = models.PositiveIntegerField()  # in the person's hand
+    put_off = models.BooleanField(default=False)
     sent_at = models.DateTimeField(null=True)
     guideline = models.ForeignKey(GuidelineVersion, models.PROTECT, null=True, related_name="+", db_index=False)
 
@@ -293,6 +294,7 @@ class Note(models.Model):
     project = models.ForeignKey(Project, models.PROTECT, related_name="notes")
     assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="+")
     proposal = models.BooleanField()
+    entry = models.ForeignKey(FaqEntry, models.PROTECT, null=True, related_name="+", db_index=False)  # its answer
     text = models.TextField()
     raised_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)

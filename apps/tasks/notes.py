@@ -23,5 +23,5 @@ def leave_note(assignment: Assignment, text: str) -> bool:
 def close_notes(coordinator: Member, notes: list[Note], *, entry_id: int | None = None) -> None:
     require(coordinator, "coordinator")
     ids = [note.pk for note in notes]
-    if Note.objects.filter(pk__in=ids, closed_at=None).update(closed_at=timezone.now()):
+    if Note.objects.filter(pk__in=ids, closed_at=None).update(closed_at=timezone.now(), entry=entry_id):
         record("note.closed", coordinator.user_id, coordinator.project_id, notes=ids, entry=entry_id)

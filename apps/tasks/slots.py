@@ -155,7 +155,7 @@ def send_afresh(member: Member) -> None:
 def put_off(assignment: Assignment) -> None:
     """Move a locked assignment to the back of its holder's hand."""
     if assignment.leased:
-        update(assignment, state=State.HELD, place=next_place(assignment.member_id))
+        update(assignment, state=State.HELD, put_off=True, place=next_place(assignment.member_id))
         record("assignment.put_off", assignment.member.user_id, assignment.member.project_id, task=assignment.task_id)
 
 

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -30,6 +30,7 @@ from apps.workflow.cards import as_correction
 
 class Wanted(Shape):
     kind: Queue = Queue.READ
+    minutes: work.Minutes | None = Field(None, description="How long you choose to work from now on, within the caps.")
 
 
 class Shown(BaseModel):
@@ -47,6 +48,7 @@ class Next(BaseModel):
     fields: dict[str, Any]
     questions: list[Question]
     rationale: str
+    deadline: datetime
     reads: list[Shown] | None = None
     earlier: list[Shown] | None = None
 
@@ -65,11 +67,11 @@ class Checkpoint(BaseModel):
 @api_view(["POST"])
 def next_assignment(request: Request, slug: str) -> Response:
     """The caller's next item, the same one until it is answered. It starts a session if need be."""
-    member = membership(caller(request), slug)
-    offers = work.take(member, parse(Wanted, request.body).kind, 1).offers
-    if not offers:
+    member, wanted = membership(caller(request), slug), parse(Wanted, request.body)
+    taken = work.take(member, wanted.kind, 1, minutes=wanted.minutes)
+    if not taken.offers:
         return Response(status=204)
-    offer = offers[0]
+    offer = taken.offers[0]
     others: dict[str, Sequence[Decision]] = {"reads": offer.reads, "earlier": offer.earlier}
     return Response(
         {
@@ -79,6 +81,7 @@ def next_assignment(request: Request, slug: str) -> Response:
             "fields": offer.fields,
             "questions": [question.model_dump() for question in offer.questions],
             "rationale": offer.rationale,
+            "deadline": taken.session and taken.session.deadline,
             **{name: [_shown(one) for one in decisions] for name, decisions in others.items() if decisions},
         }
     )
@@ -156,6 +159,14 @@ def recent(request: Request, slug: str) -> Response:
     member, queue = membership(caller(request), slug), parse(Wanted, {"kind": request.GET.get("kind", "read")}).kind
     decisions = going_back.correctable(member, queue)[: going_back.RECENT]
     return Response([{"assignment": one.assignment_id, "answer": as_correction(one)} for one in decisions])
+
+
+@extend_schema(request=None, responses={204: None})
+@api_view(["POST"])
+def pause(request: Request, slug: str) -> Response:
+    """Stop the clock of the caller's session until they next ask for an item."""
+    work.pause(membership(caller(request), slug, "reader", "adjudicator"))
+    return Response(status=204)
 
 
 @extend_schema(request=None, responses={204: None})

@@ -50,7 +50,7 @@ def own_rationales(member: Member, queue: Queue) -> list[str]:
 def reopen(member: Member, queue: Queue, assignment_id: UUID | None) -> tuple[Offer, Read | Ruling]:
     """An answered item again, with its answer: this one, or the last."""
     member = lock_member(member)
-    work_in(member, session_to_resume(member))  # past the cap no item is sent, not even again
+    work_in(member, session_to_resume(member), queue)  # past the cap no item is sent, not even again
     last = _own(member, queue).exclude(kind=Kind.FIRST_LOOK).values_list("assignment", flat=True).first()
     if last is None:
         raise Refusal("not_correctable", "You have not decided anything yet.")

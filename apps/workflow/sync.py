@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 from pydantic import Field
@@ -17,7 +18,10 @@ from apps.projects.models import Member
 from apps.projects.queries import membership
 from apps.reads.actions import Answer, Id
 from apps.reads.models import Channel
+from apps.scheduling.actions import latest_session
+from apps.scheduling.limits import AllSent
 from apps.scheduling.models import Session
+from apps.scheduling.queries import coming
 from apps.tasks.models import Kind
 from apps.tasks.queries import MOST_SENT, Queue
 from apps.workflow import going_back, publishing, work
@@ -35,7 +39,9 @@ class Decided(Shape):
 class Sync(Shape):
     person: UUID
     kind: Queue
-    then: Literal["work", "wait", "stop"]
+    then: Literal["work", "wait", "pause", "stop"]
+    minutes: work.Minutes | None = None
+    going_on: bool = False
     decisions: Annotated[list[Decided], Field(max_length=100)]
     have: Annotated[list[UUID], Field(max_length=100)]
     seen: Id | None = None  # the guideline version whose changes the page has shown
@@ -52,8 +58,9 @@ def sync(request: HttpRequest, slug: str) -> HttpResponse:
     reply: dict[str, Any] = {"results": [_or_refusal(_save, member, decided) for decided in wanted.decisions]}
     if wanted.reopen:
         reply["reopened"] = _or_refusal(_reopen, member, wanted)
-    if wanted.then == "stop":
-        work.stop(member)
+    if wanted.then in ("pause", "stop"):
+        (work.pause if wanted.then == "pause" else work.stop)(member)
+        reply["summary"] = _summary(member)
     elif wanted.then == "work":
         reply |= _or_refusal(_more, member, wanted)
     return JsonResponse(reply)
@@ -62,6 +69,8 @@ def sync(request: HttpRequest, slug: str) -> HttpResponse:
 def _or_refusal(step: Callable[[Member, Part], dict[str, Any]], member: Member, part: Part) -> dict[str, Any]:
     try:
         return step(member, part)
+    except AllSent as refusal:  # so that this screen leaves them with the other
+        return {"refused": refusal.as_json(), "elsewhere": True}
     except Refusal as refusal:
         return {"refused": refusal.as_json()}
 
@@ -87,7 +96,9 @@ def _reopen(member: Member, wanted: Sync) -> dict[str, Any]:
 def _more(member: Member, wanted: Sync) -> dict[str, Any]:
     if wanted.seen and member.behind_since:
         publishing.acknowledge(member, wanted.seen)
-    taken = work.take(member, wanted.kind, MOST_SENT, have=wanted.have)
+    taken = work.take(
+        member, wanted.kind, MOST_SENT, have=wanted.have, minutes=wanted.minutes, going_on=wanted.going_on
+    )
     gone = set(wanted.have) - set(taken.assignments)
     return {
         "faq": member.project.faq_entries,
@@ -99,13 +110,20 @@ def _more(member: Member, wanted: Sync) -> dict[str, Any]:
 
 
 def _figures(session: Session | None) -> dict[str, Any]:
-    if session is None:
+    if session is None or session.deadline is None:
         return {}
-    length, left = session.deadline - session.started_at, session.deadline - timezone.now()
+    left = max(0, (session.deadline - timezone.now()).total_seconds())
     return {
         "session": {
             "decided": session.decisions,
-            "seconds": length.total_seconds(),
-            "seconds_left": left.total_seconds(),
+            "seconds": session.worked_by(timezone.now()) + left,
+            "seconds_left": left,
         }
     }
+
+
+def _summary(member: Member) -> str:
+    context: dict[str, Any] = {"session": latest_session(member), "user": member.user}
+    bookings = coming(Member.objects.filter(pk=member.pk))
+    context["booking"] = next((one for one in bookings if one.starts_at > timezone.now() and not one.worked), None)
+    return render_to_string("workflow/summary.txt", context).strip()

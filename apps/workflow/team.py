@@ -18,6 +18,7 @@ from apps.projects.models import Member, Project, Role
 from apps.projects.queries import require
 from apps.reads import visibility
 from apps.reads.models import Exposure
+from apps.scheduling.bookings import cancel_for_lost_roles
 from apps.tasks.models import Kind, Task
 from apps.tasks.queries import QUEUE_OF, ROLE_FOR, Queue, hand, owed, rounds_for
 from apps.tasks.slots import take_back
@@ -51,6 +52,7 @@ def set_member(project: Project, wanted: Membership, *, actor_id: int | None) ->
     if stated := wanted.model_dump(include={"qualifications", "experience_years"}, exclude_unset=True):
         describe_member(member, stated, actor_id=actor_id)
     lock_project(project.pk)
+    cancel_for_lost_roles(member, actor_id=actor_id)
     kept = [kind for kind, queue in QUEUE_OF.items() if ROLE_FOR[queue] in member.roles]
     take_back(hand(member.pk).exclude(kind__in=kept), project.pk, reason="role_removed")
     pass_on(project)

@@ -33,6 +33,7 @@ api = [
     path("assignments/<uuid:assignment_id>/ask/", calls.ask),
     path("projects/<slug:slug>/acknowledge/", calls.acknowledge),
     path("projects/<slug:slug>/recent/", calls.recent, name="recent"),
+    path("projects/<slug:slug>/pause/", calls.pause),
     path("projects/<slug:slug>/stop/", calls.stop, name="stop"),
     path("projects/<slug:slug>/checkpoint/", calls.checkpoint, name="checkpoint"),
 ]

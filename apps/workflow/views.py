@@ -1,3 +1,6 @@
+from math import ceil
+from typing import Any
+
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -10,8 +13,11 @@ from apps.guidelines.queries import current_version
 from apps.guidelines.queries import faq as faq_entries
 from apps.items.fields import as_text
 from apps.items.queries import shown_fields
+from apps.projects.models import Member
 from apps.projects.queries import membership
-from apps.scheduling.actions import current_session
+from apps.scheduling.actions import check_limits, unused_minutes
+from apps.scheduling.models import LEASE
+from apps.scheduling.queries import open_booking
 from apps.tasks.flags import RECUSALS
 from apps.tasks.models import Flag
 from apps.tasks.queries import BLIND_QUEUES, ROLE_FOR, Queue
@@ -22,6 +28,7 @@ from apps.workflow.keys import command_keys
 # Named up front, so that the browser fetches them together and not one import after another.
 SCRIPTS = settings.BASE_DIR / "static"
 MODULES = sorted(path.relative_to(SCRIPTS).as_posix() for path in (SCRIPTS / "js" / "screen").rglob("*.js"))
+LENGTHS = (15, 30, 45, 60, 90, 120, 180)
 CONCERNS = [
     (
         "flag",
@@ -31,6 +38,18 @@ CONCERNS = [
     ),
     ("recuse", "Recuse yourself", "The work passes to someone else, and the coordinator is told.", RECUSALS),
 ]
+
+
+def _lengths(member: Member, queue: Queue) -> dict[str, Any]:
+    booking, most = open_booking(member, queue), member.project.max_minutes
+    left = booking.seconds_left / 60 if booking else unused_minutes(member, within=LEASE)
+    usual = min(ceil(left or most), most)
+    most = usual if booking and member.project.booked_only else most
+    return {
+        "booking": booking,
+        "usual": usual,
+        "lengths": sorted({usual, most, *(one for one in LENGTHS if one < most)}),
+    }
 
 
 @ensure_csrf_cookie
@@ -53,6 +72,7 @@ def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
         "needed": to_pass(member.project),
         "blind": queue in BLIND_QUEUES,
         "faq": faq_entries(member.project_id),
+        **_lengths(member, queue),
         "modules": MODULES,
         "concerns": CONCERNS,
     }
@@ -61,7 +81,7 @@ def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
 
 def recent(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
     member = membership(caller(request), slug)
-    current_session(member)  # the list quotes items, and past the cap none is sent
+    check_limits(member, queue)  # the list quotes items, and past the cap none is sent
     fields = shown_fields(member.project_id, adjudicator=False)
     decisions = [
         {

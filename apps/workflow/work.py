@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import StringConstraints
+from pydantic import Field, StrictInt, StringConstraints
 
 from apps.adjudication.actions import store_ruling
 from apps.adjudication.labels import cite_instead, pass_on, settle
@@ -22,8 +22,17 @@ from apps.projects.models import Member
 from apps.projects.queries import require
 from apps.reads.actions import MAX_RATIONALE, Answer, Stored, store_read
 from apps.reads.models import Channel, Read
-from apps.scheduling.actions import current_session, end_session, lapsed_members, within_cap, work_in
-from apps.scheduling.models import Session
+from apps.scheduling.actions import (
+    current_session,
+    end_session,
+    lapsed_members,
+    stop_clock,
+    unused_minutes,
+    within_cap,
+    work_in,
+)
+from apps.scheduling.models import MAKE_UP, Session
+from apps.scheduling.queries import open_booking
 from apps.tasks import dealing, flags, notes, slots
 from apps.tasks.models import Assignment, Flag, State, Task
 from apps.tasks.queries import (
@@ -49,9 +58,9 @@ class Work:
     offers: list[Offer] = field(default_factory=list)  # those of them that the caller lacked
 
 
-def session_to_resume(member: Member) -> Session | None:
+def session_to_resume(member: Member, *, going_on: bool = False) -> Session | None:
     """Refuses past a cap. With None, any old session has been ended and a new one may start."""
-    session = current_session(member)
+    session = current_session(member, going_on=going_on)
     if session is None:
         lock_project(member.project_id)
         end_session(member, reason="lapsed")
@@ -65,8 +74,19 @@ def withdrawn(member: Member, ids: Collection[UUID]) -> list[UUID]:
 
 
 @write()
-def take(member: Member, queue: Queue, count: int, *, have: Collection[UUID] = ()) -> Work:
-    """Up to `count` assignments, the same ones until they are answered. The first starts a session."""
+def take(
+    member: Member,
+    queue: Queue,
+    count: int,
+    *,
+    have: Collection[UUID] = (),
+    minutes: float | None = None,
+    going_on: bool = False,
+) -> Work:
+    """Up to `count` assignments, the same ones until they are answered. The first starts a session.
+
+    A screen that is `going_on` after a long absence gets a session of the minutes that it had left.
+    """
     member = lock_member(member)
     require(member, ROLE_FOR[queue])
     if member.behind_since:
@@ -75,14 +95,16 @@ def take(member: Member, queue: Queue, count: int, *, have: Collection[UUID] = (
         raise Refusal("practice_required", "This project asks its readers to pass a practice first.")
     if queue not in BLIND_QUEUES:
         refuse_while_pending(member.project_id)
-    session = session_to_resume(member)
+    session = session_to_resume(member, going_on=going_on)
+    if going_on and session is None:
+        minutes = unused_minutes(member, within=MAKE_UP)
 
     mine = FRONT_OF_HAND[queue](member.pk)
     if len(mine) < count and _deal(member, queue, idle=not mine):
         mine = FRONT_OF_HAND[queue](member.pk)
     if not mine:
         return Work(session)
-    session = work_in(member, session)
+    session = work_in(member, session, queue, minutes)
     if session.max_decisions is not None:  # near the cap, all that may be sent can be what was put off to the back
         mine = list(hand(member.pk).filter(kind__in=KINDS_IN[queue]))
     mine = within_cap(session, mine, count)
@@ -98,10 +120,11 @@ def _deal(member: Member, queue: Queue, *, idle: bool) -> bool:
     lock_project(member.project_id)
     for absent in locked(lapsed_members(member.project_id).exclude(pk=member.pk), skip_locked=True):
         end_session(absent, reason="lapsed")
-    tasks = open_to(member, queue)
-    block = dealing.deal(member, queue, tasks)
+    tasks, booking = open_to(member, queue), open_booking(member, queue)
+    booked_round = booking.series.round_id if booking else None
+    block = dealing.deal(member, queue, tasks, booked_round)
     if not block and idle and dealing.free_unsent(member, queue, tasks):
-        block = dealing.deal(member, queue, tasks)
+        block = dealing.deal(member, queue, tasks, booked_round)
     if block and queue == Queue.READ:
         mix_in(member, block)
     return bool(block)
@@ -139,6 +162,9 @@ def _same_answers(replaced: Read, read: Read) -> bool:
     return same and replaced.guideline_id == read.guideline_id
 
 
+Minutes = Annotated[StrictInt, Field(ge=1, le=24 * 60)]
+
+
 class Asking(Shape):
     text: Annotated[Paragraph, StringConstraints(min_length=1)]
 
@@ -167,6 +193,11 @@ def flag(member: Member, assignment_id: UUID, concern: Concern) -> bool:
     raised = flags.raise_flag(slots.lock_assignment(member, assignment_id), concern.reason, concern.note)
     pass_on(member.project)
     return raised
+
+
+@write()
+def pause(member: Member) -> None:
+    stop_clock(lock_member(member))
 
 
 @write()

@@ -1,32 +1,8 @@
 import re
-import socket
-from email import message_from_bytes, policy
 
-import pytest
-from aiosmtpd.controller import Controller
 from django.test import Client
 
 from tests.support.studies import run_due
-
-
-class Mailbox:
-    def __init__(self):
-        self.messages = []
-
-    async def handle_DATA(self, server, session, envelope):
-        self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
-        return "250 OK"
-
-
-@pytest.fixture
-def mail_server(settings):
-    """A real SMTP server on loopback, not yet started."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        settings.EMAIL_HOST, settings.EMAIL_PORT = probe.getsockname()
-    settings.SENDS_MAIL, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
-    server = Controller(Mailbox(), hostname="127.0.0.1", port=settings.EMAIL_PORT, server_hostname="localhost")
-    yield server
-    server.stop(no_assert=True)
 
 
 def member(team, name):

@@ -70,6 +70,6 @@ def test_the_metrics_job_can_run_twice(study):
     team.ana.read_all()
     assert Job.objects.filter(function__endswith="summarise_project").count() == 1
     summarise_project(team.project.pk)
-    first = Summary.objects.get().result
+    first = Summary.objects.get(topic="agreement").result
     summarise_project(team.project.pk)
-    assert Summary.objects.get().result == first
+    assert Summary.objects.get(topic="agreement").result == first

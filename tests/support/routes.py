@@ -7,6 +7,7 @@ from django.urls import URLResolver, get_resolver
 
 from apps.imports.models import Import
 from apps.releases.actions import TABLES
+from apps.scheduling.models import Booking
 from tests.support.studies import text_of
 
 
@@ -28,6 +29,7 @@ def every_path(team, assignment):
         "member_id": [team.project.members.first().pk],
         "token_id": [0],
         "flag_id": [0, *team.project.flags.values_list("pk", flat=True)],
+        "booking_id": [0, *Booking.objects.values_list("pk", flat=True)[:2]],
         "note_id": [0],
         "number": [1, 2],
         "import_id": [0, *Import.objects.values_list("pk", flat=True)],

@@ -3,10 +3,13 @@
 import csv
 import io
 import json
+from datetime import timedelta
+from functools import partial
 
 import tomli_w
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
+from django.utils import timezone
 
 from apps.accounts.actions import issue_token
 from apps.accounts.models import User
@@ -58,11 +61,12 @@ def run_due():
 
 
 def run_jobs():
-    """Those that are waiting, and those that they queue."""
+    """Those that are waiting to run soon, and those that they queue."""
+    soon = Job.objects.filter(due_at__lt=timezone.now() + timedelta(minutes=5)).exclude(state="done")
     for _ in range(3):
-        Job.objects.filter(state="waiting").update(due_at="2000-01-01T00:00Z")
+        soon.filter(state="waiting").update(due_at="2000-01-01T00:00Z")
         run_due()
-    assert not Job.objects.exclude(state="done").exists()
+    assert not soon.exists()
 
 
 class Person:
@@ -157,6 +161,14 @@ class Person:
         response = self.post("guidelines/", change=change, **questions, **more)
         assert response.status_code == 201, response.content
         return response.json()
+
+    def book(self, name, starts, minutes=60, **more):
+        return self.post("bookings/", email=f"{name}@example.org", starts=str(starts), minutes=minutes, **more)
+
+    def own(self, path="", **body):
+        """The caller's sessions, in every project."""
+        call = partial(self.api.post, data=body, content_type="application/json") if body else self.api.get
+        return call(f"/api/v1/sessions/{path}")
 
     def catch_up(self):
         current = self.get("guideline/").json()["guideline_version"]

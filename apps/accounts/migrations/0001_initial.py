@@ -24,6 +24,8 @@ class Migration(migrations.Migration):
                 ("public_id", models.UUIDField(default=uuid.uuid4, unique=True)),
                 ("is_active", models.BooleanField(default=True)),
                 ("is_admin", models.BooleanField(default=False)),
+                ("time_zone", models.CharField(blank=True, max_length=64)),
+                ("feed_number", models.PositiveIntegerField(default=0)),
             ],
             options={
                 "constraints": [

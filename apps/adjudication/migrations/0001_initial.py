@@ -102,6 +102,9 @@ class Migration(migrations.Migration):
                 ("unsure", models.BooleanField()),
                 ("text_digest", models.CharField(max_length=64)),
                 ("seconds", models.FloatField(null=True)),
+                ("waited", models.FloatField(null=True)),
+                ("into_session", models.FloatField(null=True)),
+                ("device", models.CharField(blank=True, max_length=10)),
                 (
                     "channel",
                     models.CharField(

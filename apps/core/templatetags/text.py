@@ -37,3 +37,19 @@ def percent(share: float, digits: int = -1) -> str:
 @register.filter
 def over(count: float, total: float) -> float:
     return count / total
+
+
+@register.filter
+def minutes(seconds: float) -> str:
+    return f"{seconds / 60:,.0f} min" if not 0 < seconds < 30 else "under 1 min"
+
+
+@register.filter
+def hours(count: float) -> str:
+    return f"{floatformat(count, '-1g')} h" if count >= 1 or not count else minutes(count * 3600)
+
+
+@register.filter
+def typed(number: float | None) -> str:
+    """As the value of a field."""
+    return "" if number is None else f"{number:.12g}"

@@ -15,12 +15,17 @@ class Migration(migrations.Migration):
             name="Summary",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("topic", models.CharField(choices=[("agreement", "Agreement"), ("pace", "Pace")], max_length=10)),
                 ("result", models.JSONField()),
                 ("computed_at", models.DateTimeField()),
                 (
                     "checkpoint",
-                    models.OneToOneField(
-                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="reads.exposure"
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="reads.exposure",
                     ),
                 ),
                 (
@@ -33,8 +38,9 @@ class Migration(migrations.Migration):
             options={
                 "constraints": [
                     models.UniqueConstraint(
-                        condition=models.Q(("checkpoint", None)), fields=("project",), name="one_live_summary"
-                    )
+                        condition=models.Q(("checkpoint", None)), fields=("project", "topic"), name="one_live_summary"
+                    ),
+                    models.UniqueConstraint(fields=("checkpoint", "topic"), name="one_summary_per_checkpoint"),
                 ],
             },
         ),

@@ -26,6 +26,11 @@ class Migration(migrations.Migration):
                 ("max_decisions", models.PositiveIntegerField(null=True)),
                 ("rest_minutes", models.PositiveIntegerField()),
                 ("idle_minutes", models.PositiveIntegerField()),
+                ("max_daily_minutes", models.PositiveIntegerField()),
+                ("break_minutes", models.PositiveIntegerField()),
+                ("booked_only", models.BooleanField()),
+                ("budget_hours", models.FloatField(null=True)),
+                ("currency", models.CharField(blank=True, max_length=10)),
                 ("practice_cases", models.PositiveSmallIntegerField(default=0)),
                 ("pass_mark", models.FloatField(default=0.8)),
                 ("gold_rate", models.FloatField(default=0)),
@@ -46,6 +51,8 @@ class Migration(migrations.Migration):
                 ("experience_years", models.PositiveSmallIntegerField(null=True)),
                 ("behind_since", models.PositiveIntegerField(null=True)),
                 ("qualified_at", models.DateTimeField(null=True)),
+                ("budget_hours", models.FloatField(null=True)),
+                ("rate", models.FloatField(null=True)),
                 (
                     "user",
                     models.ForeignKey(

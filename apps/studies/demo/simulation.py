@@ -6,8 +6,9 @@ They answer from hidden columns of `clauses.csv`, whose labels and rationales ar
 import random
 import tomllib
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import time_machine
@@ -21,6 +22,9 @@ from apps.metrics.jobs import summarise_project
 from apps.projects.models import Member, Project
 from apps.reads.actions import Answer
 from apps.reads.models import Channel
+from apps.scheduling import bookings
+from apps.scheduling.models import Booking, Work
+from apps.scheduling.queries import WORK_FOR
 from apps.studies.loading import load_study
 from apps.tasks.models import Assignment
 from apps.tasks.queries import Queue, owed
@@ -49,6 +53,13 @@ def _member(project: Project, email: str) -> Member:
     return Member.objects.select_related("project").get(project=project, user__email=email)
 
 
+def _book(
+    project: Project, site: str, email: str, kind: Work, starts: datetime, minutes: int, weeks: int = 1
+) -> Booking:
+    wanted = bookings.NewBooking(email=email, work=kind, starts=starts, minutes=minutes, weeks=weeks)
+    return bookings.book(_member(project, "coordinator@example.org"), wanted, site).bookings.earliest("starts_at")
+
+
 def _rework(project: Project) -> list[int]:
     return [owed(reader).count() for reader in project.members.filter(reader=True).order_by("pk")]
 
@@ -65,16 +76,20 @@ def _revise(coordinator: Member) -> None:
 
 
 @write()
-def demo_project() -> Project:
+def demo_project(site: str) -> Project:
     if existing := Project.objects.filter(simulated=True).first():
         return existing
-    with time_machine.travel(timezone.now() - timedelta(days=6)) as clock:
+    nine, hours = timezone.now().replace(hour=9, minute=0, second=0), cycle([14, 10, 9])
+    with time_machine.travel(nine - timedelta(days=7)) as clock:
         project = load_study(Path(__file__).with_name("study.toml"), simulated=True)
 
         def session(
             email: str, queue: Queue, decisions: int, decide: Callable[[Clause, random.Random], Answer]
         ) -> None:
             member = _member(project, email)
+            bookings.reply(
+                _book(project, site, email, WORK_FOR[queue][0], timezone.now(), 60), coming=True, later_too=False
+            )
             for _ in range(decisions):
                 for pk in work.take(member, queue, 1).assignments:
                     item = Assignment.objects.select_related("task__item").get(pk=pk).task.item
@@ -82,7 +97,7 @@ def demo_project() -> Project:
                     clock.shift(answer.seconds or 0)
                     work.answer(member, pk, answer, Channel.SIMULATION)
             work.stop(member)
-            clock.shift(timedelta(hours=20))
+            clock.move_to(timezone.now().replace(hour=next(hours), minute=0) + timedelta(days=1))
 
         def both_read(first: int, second: int, *, told: bool) -> None:
             session("reader-a@example.org", Queue.READ, first, partial(_reader, lean=0.15, told=told))
@@ -100,5 +115,13 @@ def demo_project() -> Project:
         work.stop(reader)
         session("adjudicator@example.org", Queue.ADJUDICATION, 1, _adjudicator)
         from_labels(coordinator, project.rounds.get(slug="pilot"), gold=0.3)
+    for days, name, kind, weeks in [
+        (1, "reader-b", Work.READING, 2),
+        (2, "adjudicator", Work.ADJUDICATION, 1),
+        (3, "reader-a", Work.READING, 2),
+    ]:
+        booking = _book(project, site, f"{name}@example.org", kind, nine + timedelta(days=days, hours=days), 45, weeks)
+        if days < 3:
+            bookings.reply(booking, coming=True, later_too=False)
     summarise_project(project.pk)
     return project

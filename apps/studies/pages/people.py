@@ -2,7 +2,6 @@
 
 import re
 from typing import Any
-from urllib.parse import quote
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -15,10 +14,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
+from apps.core.api import Error, site_of
 from apps.core.db import write
 from apps.core.errors import Invalid, Refusal
 from apps.core.shapes import Shape, parse
+from apps.mail.actions import by_hand
 from apps.projects import invitations
 from apps.projects.models import ROLES, Invitation, Member
 from apps.projects.queries import members, membership
@@ -35,10 +35,6 @@ LOOPBACK = (
 )
 
 
-def _site(request: HttpRequest | Request) -> str:
-    return request.build_absolute_uri("/").rstrip("/")
-
-
 def _team(member: Member) -> list[tuple[Member, Invitation | None]]:
     mailed = {one.member_id: one for one in Invitation.objects.filter(member__project=member.project).order_by("pk")}
     return [(one, mailed.get(one.pk)) for one in members(member.project)]
@@ -46,7 +42,7 @@ def _team(member: Member) -> list[tuple[Member, Invitation | None]]:
 
 def _page(request: HttpRequest, member: Member, **context: Any) -> HttpResponse:
     context |= {"team": _team(member), "roles": ROLES, "gaps": gaps(member.project), "mail": settings.SENDS_MAIL}
-    context["loopback"] = invitations.is_loopback(_site(request)) and LOOPBACK
+    context["loopback"] = invitations.is_loopback(site_of(request)) and LOOPBACK
     return project_page(request, member, "people", step="people", **context)
 
 
@@ -88,7 +84,7 @@ def people(request: HttpRequest, slug: str) -> HttpResponse:
                     wanted.roles += held.get(wanted.email, [])
                 changed = set_member(member.project, wanted, actor_id=member.user_id)
                 if "mail" in form and changed != member:
-                    invitations.invite_by_mail(member, changed, _site(request))
+                    invitations.invite_by_mail(member, changed, site_of(request))
     except Refusal as refusal:
         return _page(request, member, error=refusal.detail, typed=form.get("addresses"), held=form.getlist("roles"))
     return redirect("home") if changed == member and not changed.coordinator else redirect("people", slug)
@@ -97,7 +93,7 @@ def people(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def invitation(request: HttpRequest, slug: str, member_id: int) -> HttpResponse:
     member = membership(caller(request), slug, "coordinator")
-    invited, site = get_object_or_404(members(member.project), pk=member_id), _site(request)
+    invited, site = get_object_or_404(members(member.project), pk=member_id), site_of(request)
     try:
         if "mail" in request.POST:
             invitations.invite_by_mail(member, invited, site)
@@ -105,8 +101,7 @@ def invitation(request: HttpRequest, slug: str, member_id: int) -> HttpResponse:
         path = invitations.invite(member, invited)
     except Refusal as refusal:
         return _page(request, member, error=refusal.detail)
-    subject, text = map(quote, invitations.letter(member, invited, site, path))
-    draft = f"mailto:{quote(invited.user.email, safe='@')}?subject={subject}&body={text}"
+    draft = by_hand(invited.user, *invitations.letter(member, invited, site, path))
     return _page(request, member, invited=invited, link=site + path, draft=draft)
 
 
@@ -156,7 +151,7 @@ def team_call(request: Request, slug: str) -> Response:
 def invitation_call(request: Request, slug: str, member_id: int) -> Response:
     """A first sign-in link, for a member whose account has never been used; or with `mail`, an e-mail to anyone."""
     member = membership(caller(request), slug, "coordinator")
-    invited, site = get_object_or_404(members(member.project), pk=member_id), _site(request)
+    invited, site = get_object_or_404(members(member.project), pk=member_id), site_of(request)
     if parse(Inviting, request.body).mail:
         invitations.invite_by_mail(member, invited, site)
         return Response(status=202)

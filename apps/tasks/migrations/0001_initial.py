@@ -58,6 +58,7 @@ class Migration(migrations.Migration):
                 ),
                 ("dealt_at", models.DateTimeField()),
                 ("place", models.PositiveIntegerField()),
+                ("put_off", models.BooleanField(default=False)),
                 ("sent_at", models.DateTimeField(null=True)),
                 (
                     "guideline",
@@ -126,6 +127,16 @@ class Migration(migrations.Migration):
                     "assignment",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.assignment"
+                    ),
+                ),
+                (
+                    "entry",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="guidelines.faqentry",
                     ),
                 ),
                 (

@@ -8,14 +8,19 @@ const AFTER_THE_PAINT_MS = 40; // sending waits, so that nothing competes with s
 const DRAFT_LIFE_MS = 30 * 24 * 3600 * 1000;
 const CAN_BE_MENDED = ["invalid", "rationale_required"];
 const NEEDS_A_NEW_PAGE = ["guideline_changed", "practice_required"];
-const TIME_IS_UP = { code: "session_capped", detail: "Your time is up. You can start another after a rest." };
+const LIMITS = ["session_capped", "budget_spent", "not_booked"];
+const TIME_IS_UP = { code: "session_capped", detail: "Your time is up." };
 
 export class Desk {
   cards = [];
   correction = null; // an answered card that is open again, on top of the others
   reopening = null; // the one that has been asked for: an assignment, or "last"
-  intent = "wait"; // what the server is asked for besides saving: "work", "wait" or "stop"
+  intent = "wait"; // what the server is asked for besides saving: "work", "wait", "pause" or "stop"
   session = null;
+  minutes = null; // the length that the person has chosen, until the server has it
+  pausedAt = null;
+  unbrokenSince = Date.now();
+  summary = ""; // of the session, from the server
   ending = null; // why no more cards will come
   feedback = null; // what the server says of the last practice case
   outdated = false; // this page no longer shows what the server does, and must be loaded again
@@ -41,23 +46,36 @@ export class Desk {
   }
 
   // By the wall clock, which also runs offline and while a laptop sleeps.
-  get timeIsUp() {
-    return this.session !== null && Date.now() >= this.session.deadline;
+  get secondsLeft() {
+    return this.session && Math.max(0, this.session.deadline - (this.pausedAt ?? Date.now())) / 1000;
   }
 
-  start() {
-    Object.assign(this, { intent: "work", ending: null, feedback: null, session: this.timeIsUp ? null : this.session });
+  get timeIsUp() {
+    return this.secondsLeft === 0;
+  }
+
+  // With `minutes` it begins; without, it goes on.
+  start(minutes = null) {
+    if (this.pausedAt && this.session) this.session.deadline += Date.now() - this.pausedAt;
+    if (this.pausedAt || minutes) this.unbrokenSince = Date.now();
+    if (minutes) Object.assign(this, { minutes, session: this.timeIsUp ? null : this.session });
+    Object.assign(this, { intent: "work", ending: null, feedback: null, pausedAt: null, summary: "" });
+    this.link.sync();
+  }
+
+  pause(ending = null) {
+    Object.assign(this, { intent: "pause", ending, pausedAt: this.pausedAt ?? Date.now() });
     this.link.sync();
   }
 
   stop(ending) {
-    Object.assign(this, { intent: "stop", ending, cards: [], correction: null });
+    Object.assign(this, { intent: "stop", ending, cards: [], correction: null, pausedAt: this.pausedAt ?? Date.now() });
     this.link.sync();
   }
 
-  // Stops at the deadline, once nothing is in hand.
+  // At the deadline the server says whether any time is left, as after an absence. Out of its reach, none is.
   checkTime() {
-    if (this.intent === "work" && this.timeIsUp && !this.cards.length && !this.correction) this.stop(TIME_IS_UP);
+    if (this.intent === "work" && this.timeIsUp && !this.inHand && this.link.trouble) this.stop(TIME_IS_UP);
   }
 
   // With nothing, it puts the reopened card away unchanged.
@@ -105,7 +123,7 @@ export class Desk {
 
   #compose() {
     const entries = this.outbox.all();
-    const then = this.intent === "work" && this.timeIsUp ? "wait" : this.intent;
+    const then = this.intent;
     if (!entries.length && then === "wait" && !this.reopening) return null;
     this.#justPutAway.clear();
     this.sending = entries.slice(0, BATCH);
@@ -113,6 +131,8 @@ export class Desk {
       person: this.person,
       kind: this.kind,
       then,
+      minutes: this.minutes,
+      going_on: this.session !== null && !this.minutes,
       seen: this.seen,
       decisions: this.sending.map(({ assignment, act, answer }) => ({ assignment, act, answer })),
       have: this.cards.map((card) => card.id),
@@ -127,16 +147,18 @@ export class Desk {
       Object.assign(this, { faq: reply.faq, remark: "The coordinator has answered a question. It is at the end of the guideline." });
       this.faqChanged();
     }
-    if (reply.session) this.session = { ...reply.session, deadline: Date.now() + reply.session.seconds_left * 1000 };
+    if (reply.session) this.session = { ...reply.session, deadline: (this.pausedAt ?? Date.now()) + reply.session.seconds_left * 1000 };
+    if (reply.session && sent.minutes) this.minutes = null;
+    this.summary = reply.summary ?? this.summary;
     if (sent.reopen && sent.reopen === this.reopening) this.#reopened(reply.reopened);
     const unsaved = this.outbox.all();
     if (unsaved.length) this.link.sync();
     if (sent.then !== this.intent) return;
-    if (sent.then === "stop") this.intent = "wait";
+    if (sent.then !== "work") this.intent = "wait";
     if (sent.then === "work" && !unsaved.some(({ hold }) => hold)) this.#restock(reply, unsaved.filter(({ act }) => act !== "ask"));
   }
 
-  #restock({ hand = [], cards = [], withdrawn = [], refused }, unsaved) {
+  #restock({ hand = [], cards = [], withdrawn = [], refused, elsewhere }, unsaved) {
     const fresh = cards.map(this.makeCard);
     if (NEEDS_A_NEW_PAGE.includes(refused?.code) || fresh.some(({ element }) => element.dataset.version > this.version)) {
       // Cards that were fetched ahead go. The one on the screen stays if they have begun it, under its own version.
@@ -153,7 +175,8 @@ export class Desk {
     this.cards = [...ids].map((id) => known.get(id)).filter(Boolean);
     if (this.cards.length) return;
     if (hand.length || gone.size) this.link.sync(); // this reply is already out of date
-    else Object.assign(this, { intent: "wait", ending: refused ?? { code: "done" } });
+    else if (LIMITS.includes(refused?.code) && !elsewhere && !this.correction) this.stop(refused);
+    else this.pause(refused ?? { code: "done" });
   }
 
   #reopened({ card, answer, refused }) {

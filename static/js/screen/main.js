@@ -10,6 +10,7 @@ import { Views } from "./views.js";
 
 const DOUBLE_TAP_MS = 220;
 const QUIET_MS = 1000;
+const DEVICE = !matchMedia("(pointer: coarse)").matches ? "computer" : Math.min(window.screen.width, window.screen.height) < 600 ? "phone" : "tablet";
 
 const screen = document.getElementById("screen");
 const slot = document.getElementById("card");
@@ -21,7 +22,7 @@ let lastTap = {}; // the key that last moved on, and when, until another key fol
 let hasty = false;
 let heldKey = null; // a key that has acted and is still down
 
-const answer = () => ({ ...views.card.answer, seconds: views.stopwatch.seconds });
+const answer = () => ({ ...views.card.answer, seconds: views.stopwatch.seconds, waited: views.waited, device: DEVICE });
 const keepDraft = () => views.card && views.card === desk.inHand && desk.keepDraft(answer());
 
 // The second half of a double tap would land on an item that nobody has read, or in the rationale.
@@ -59,13 +60,14 @@ const wayOut = (command) => onCard((card) => card.supersedes || command());
 const commands = {
   resume() {
     views.resting = null;
-    if (!desk.cards.length) desk.start();
+    desk.start(["start", "over"].includes(views.name) ? Number(document.getElementById("minutes").value) : null);
   },
   stop() {
     views.resting = null;
     desk.stop({ code: "stopped" });
   },
-  pause: onCard(() => (views.resting = "paused")),
+  pause: onCard(() => ((views.resting = "paused"), keepDraft(), desk.pause())),
+  carryOn: () => (desk.unbrokenSince = Date.now()),
   back: () => reopen(desk.correction || desk.reopening ? null : "last"),
   recent: showRecent,
   hit: onCard((card) => card.hits.length && card.nextHit()),
@@ -107,7 +109,7 @@ function goOn() {
 }
 
 function actionFor(key, event) {
-  if (key === "Enter" && event.target.matches("a, button")) return null;
+  if (key === "Enter" ? event.target.matches("a, button") : event.target.matches("select")) return null;
   if (desk.reopening) return key === "Escape" && commands.back; // keys meant for that item are no commands
   if (key === "Enter" && views.resting) return commands.resume;
   if (key === "Enter" && views.name === "feedback") return goOn;

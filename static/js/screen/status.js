@@ -1,5 +1,6 @@
 // The session's figures, whether everything is saved, and what the server refused.
 
+const WORTH_A_BREAK = 5 * 60; // seconds left
 const byId = (id) => document.getElementById(id);
 
 // Only a real change touches the page, so a screen reader is not told the same thing twice.
@@ -7,7 +8,7 @@ function write(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
-export function showStatus(desk) {
+export function showStatus(desk, breakMinutes) {
   const entries = desk.outbox.all();
   const unsaved = entries.length;
   const { trouble } = desk.link;
@@ -20,10 +21,12 @@ export function showStatus(desk) {
   byId("correcting").hidden = !desk.correction;
   byId("remark").hidden = !desk.remark;
   write("remark", desk.remark);
+  write("summary", desk.summary);
+  byId("break").hidden = Date.now() - desk.unbrokenSince < breakMinutes * 60_000 || desk.secondsLeft < WORTH_A_BREAK;
   showRefused(desk);
 
   if (!desk.session) return;
-  const left = Math.max(0, desk.session.deadline - Date.now()) / 1000;
+  const left = desk.secondsLeft;
   const uncounted = entries.filter(({ act, answer, hold }) => act === "answer" && !answer.supersedes && !hold);
   write("decided", `${desk.session.decided + uncounted.length} decided`);
   write("time-left", left ? `${Math.ceil(left / 60)} min left` : desk.cards.length ? "Last item" : "Time is up");

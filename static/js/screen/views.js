@@ -7,6 +7,8 @@ const ENDINGS = {
   done: ["All done for now", "Nothing more is waiting for you. Thank you."],
   stopped: ["Session ended", "Your unread items have gone back to the pool."],
   session_capped: ["Time for a rest"],
+  budget_spent: ["The budgeted hours are used"],
+  not_booked: ["No booked time is left"],
 };
 const byId = (id) => document.getElementById(id);
 
@@ -14,6 +16,8 @@ export class Views {
   name = "start";
   resting = "start"; // "start" or "paused" until the person asks for work
   card = null; // the one on the screen
+  waited = 0; // the seconds for which there was nothing to show before it
+  #waitingSince = null;
   #shown = 0;
 
   constructor(screen, desk, keymap) {
@@ -29,7 +33,7 @@ export class Views {
     const wanted = this.resting ?? (this.card ? "card" : desk.feedback ? "feedback" : desk.ending && !desk.reopening ? "over" : "waiting");
     const arrived = wanted === "card" && (swapped || this.name !== "card");
     if (wanted !== this.name) this.#show(wanted);
-    showStatus(desk);
+    showStatus(desk, this.name === "card" ? this.screen.dataset.breakMinutes : Infinity);
     if (arrived) this.card.focus(); // last, because it lays the page out
   }
 
@@ -47,6 +51,7 @@ export class Views {
     byId("card").replaceChildren(card?.element ?? "");
     byId("topic").textContent = card?.element.dataset.topic?.concat(" · ") ?? "";
     if (!card) return;
+    this.waited = this.#waitingSince === null ? 0 : Math.min(Math.round(performance.now() - this.#waitingSince), 3_600_000) / 1000;
     const kept = this.desk.drafts.get(card.id);
     const draft = kept?.answer.supersedes === card.supersedes ? kept : null;
     this.stopwatch.seconds = draft?.answer.seconds ?? 0;
@@ -63,6 +68,7 @@ export class Views {
 
   #show(name) {
     this.name = name;
+    this.#waitingSince = name === "waiting" ? performance.now() : null;
     byId("card").hidden = name !== "card";
     for (const section of this.screen.querySelectorAll("[data-view]")) section.hidden = section.dataset.view !== name;
     this.stopwatch.run(name === "card");

@@ -1,11 +1,11 @@
 import sys
-from typing import Any
+from typing import Any, get_args
 
 from django.core.management import CommandError, CommandParser
 
 from apps.core.commands import DatabaseCommand
 from apps.projects.models import Project
-from apps.releases.actions import CONTENT_TYPES, TABLES, export
+from apps.releases.actions import TABLES, Format, export
 
 
 class Command(DatabaseCommand):
@@ -14,10 +14,10 @@ class Command(DatabaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG")
         parser.add_argument("table", choices=TABLES)
-        parser.add_argument("--format", choices=CONTENT_TYPES, default="csv")
+        parser.add_argument("--format", choices=get_args(Format), default="csv")
         parser.add_argument("--history", action="store_true", help="add what has been superseded, and surplus reads")
 
-    def handle(self, slug: str, table: str, format: str, history: bool, **options: Any) -> None:
+    def handle(self, slug: str, table: str, format: Format, history: bool, **options: Any) -> None:
         project = Project.objects.filter(slug=slug).first()
         if project is None:
             known = ", ".join(Project.objects.values_list("slug", flat=True)) or "none yet"

@@ -20,7 +20,7 @@ class Command(serve.Command):
     def welcome(self, url: str, options: dict[str, Any]) -> str | None:
         if not settings.DEMO:
             raise CommandError("Run it as `doubleread demo`, which keeps it apart from real studies.")
-        team = list(members(demo_project()).order_by("pk"))
+        team = list(members(demo_project(url)).order_by("pk"))
         self.stdout.write(f"The demo is at {url}/ and its earlier reads are simulated. Each link signs in once:\n\n")
         for member in team:
             self.stdout.write(f"  {', '.join(member.roles):12} {member.user.email:24} {url}{issue_link(member.user)}")

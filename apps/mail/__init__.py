@@ -1,0 +1,1 @@
+"""Outgoing mail, which waits while the mail server is down."""

@@ -1,0 +1,156 @@
+"""The account of expert hours: planned, booked and used, and whether the booked ones finish the rounds."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from apps.accounts.models import User
+from apps.audit.actions import record
+from apps.core.db import write
+from apps.projects.models import Member
+from apps.reads import visibility
+from apps.reads.visibility import Sight
+from apps.scheduling.models import Booking, Work
+from apps.scheduling.queries import held_meetings, seconds_left, seconds_used, still_booked
+from apps.studies.planning import Inputs, Pace, saved_inputs, work_out
+from apps.studies.queries import progress, sight_if_any
+from apps.tasks.models import Round
+from doubleread.tables import write_table
+
+TIMESHEET = [
+    "person",
+    "name",
+    "date",
+    "started_at",
+    "ended_at",
+    "work",
+    "basis",
+    "minutes",
+    "hours",
+    "rate",
+    "cost",
+    "currency",
+]
+
+
+def _cost(hours: float, member: Member) -> float | None:
+    return None if member.rate is None else round(hours * member.rate, 2)
+
+
+def monday(user: User, day: date | None) -> datetime:
+    """When the week of that day, or of today, begins where they are."""
+    day = day or timezone.localdate(timezone=user.zone)
+    return datetime.combine(day - timedelta(days=day.weekday()), time(), user.zone)
+
+
+def account(
+    coordinator: Member, rounds: list[dict[str, Any]] | None = None, sight: Sight | None = None
+) -> dict[str, Any]:
+    """A caller that has the rounds' progress passes it on, with the sight from which it came."""
+    project, sessions = coordinator.project, visibility.sessions(coordinator)
+    if rounds is None:
+        sight = sight_if_any(coordinator)
+        rounds = progress(project, sight)
+    inputs, ahead = saved_inputs(project), still_booked(project.pk, sessions)
+    used, booked, pace = seconds_used(project.pk, sessions), seconds_left(ahead), Pace(inputs or Inputs(), sight)
+    experts = [
+        {
+            "email": one.user.email,
+            "name": str(one.user),
+            "hours": one.budget_hours,
+            "rate": one.rate,
+            "booked": booked[one.pk] / 3600,
+            "used": used[one.pk] / 3600,
+            "cost_used": _cost(used[one.pk] / 3600, one),
+            "cost_booked": _cost(booked[one.pk] / 3600, one),
+        }
+        for one in project.members.select_related("user").order_by("user__email")
+        if one.reader or one.adjudicator or used[one.pk] or booked[one.pk]
+    ]
+    forecast = _forecast(coordinator, rounds, ahead, pace)
+    to_finish = sum(one[work]["needed"] for one in forecast for work in ("reading", "adjudication"))
+    past_budget = 0 if project.budget_hours is None else used.total() / 3600 + to_finish - project.budget_hours
+    return {
+        "hours": project.budget_hours,
+        "currency": project.currency,
+        "planned": work_out(inputs, pace)["hours"] if inputs else None,
+        "booked": booked.total() / 3600,
+        "used": used.total() / 3600,
+        **{cost: sum(one[cost] or 0 for one in experts) for cost in ("cost_used", "cost_booked")},
+        "to_finish": to_finish,
+        "over_budget": max(0, past_budget),
+        "pace": pace.figures,
+        "forecast": forecast,
+        "experts": experts,
+    }
+
+
+def _forecast(
+    coordinator: Member, standing: list[dict[str, Any]], ahead: list[Booking], pace: Pace
+) -> list[dict[str, Any]]:
+    """Round by round, as they are dealt. A booking serves its own round first, and then the others."""
+    rounds = {round.slug: round for round in coordinator.project.rounds.all()}
+    spare = {booking: booking.seconds_left / 3600 for booking in ahead}
+    found = []
+    for figures in (one for one in standing if one["state"] != Round.State.PAUSED):
+        round, unread = rounds[figures["slug"]], figures["tasks"] - figures["fully_read"]
+        redo = figures.get("reads_to_redo", 0)
+        reads = (max(figures["reads_wanted"] - figures["reads"], unread) if unread else 0) + redo
+        share_paired = 1 if round.reads > 1 else round.extra_reads / round.size
+        # Someone who is blind does not know the conflicts among the items that are read, so those are expected too.
+        paired = (unread + redo if "conflicts" in figures else figures["tasks"]) * share_paired
+        needed: dict[str, float] = {
+            Work.READING: pace.hours(reads),
+            Work.ADJUDICATION: pace.hours(0, paired, figures.get("conflicts", 0)) * round.panel,
+        }
+        if any(needed.values()):
+            found.append((round, needed, pace.hours(unread + redo), defaultdict[Any, float](float)))
+    for own_only in (True, False):
+        for round, needed, most_from_one, covered in found:
+            for booking, left in spare.items():
+                series = booking.series
+                if series.work not in needed or (own_only and series.round_id != round.pk):
+                    continue
+                room = needed[series.work] - covered[series.work]
+                if series.work == Work.READING:  # nobody reads an item twice, however many hours they have
+                    room = min(room, most_from_one - covered[series.member_id]) * round.is_read_by(series.member)
+                    covered[series.member_id] += min(room, left)
+                covered[series.work] += min(room, left)
+                spare[booking] = left - min(room, left)
+    return [
+        {"round": round.slug, "finishes": all(needed[work] - covered[work] < 1e-6 for work in needed)}
+        | {
+            str(work): {"needed": hours, "booked": covered[work], "lacking": max(0, hours - covered[work])}
+            for work, hours in needed.items()
+        }
+        for round, needed, _, covered in found
+    ]
+
+
+def timesheet(coordinator: Member, format: Any) -> Iterator[str]:
+    project, sessions = coordinator.project, visibility.sessions(coordinator).filter(worked__gt=0)
+    with write():
+        record("export.taken", coordinator.user_id, project.pk, table="timesheet", format=format)
+    spells = [
+        (one.member, one.started_at, one.last_active_at, one.work or "on demand", "session", one.worked)
+        for one in sessions.select_related("member__user")
+    ]
+    spells += [
+        (one.series.member, one.starts_at, one.ends_at, Work.GUIDELINE.value, "booking", one.seconds)
+        for one in held_meetings(project.pk)
+    ]
+    rows = (
+        (
+            *(member.user.email, member.user.name, start.astimezone(member.user.zone).date()),
+            *(moment.astimezone(member.user.zone).replace(microsecond=0) for moment in (start, end)),
+            *(work, basis, round(seconds / 60, 1), round(seconds / 3600, 4)),
+            *(member.rate, _cost(seconds / 3600, member), project.currency),
+        )
+        for member, start, end, work, basis, seconds in sorted(
+            spells, key=lambda spell: (spell[0].user.email, spell[1])
+        )
+    )
+    return write_table(TIMESHEET, rows, format)

@@ -1,0 +1,54 @@
+"""A project's navigation: its sections, and the pages of each."""
+
+from typing import Any, NamedTuple
+
+from django.urls import reverse
+
+from apps.projects.models import ROLES, Member
+
+
+class Page(NamedTuple):
+    name: str
+    route: str
+    beneath: tuple[str, ...] = ()  # the routes that are reached from it
+    roles: tuple[str, ...] = ("coordinator",)
+
+
+SECTIONS = {
+    "Overview": [Page("Overview", "overview", ("about",), ROLES)],
+    "Items": [Page("Items", "items", ("item", "identifiers", "upload", "import")), Page("Flags", "flags", ("flag",))],
+    "Guideline": [
+        Page("Current", "guideline", roles=ROLES),
+        Page("History", "guideline-history", roles=ROLES),
+        Page("Draft the next", "draft", ("publish",)),
+        Page("Questions", "faq"),
+        Page("Compare versions", "guideline-compare"),
+    ],
+    "People": [Page("People", "people", ("invitation",))],
+    "Rounds": [
+        Page("Rounds", "rounds", ("new-round", "closing", "change-round", "thanks")),
+        Page("Plan", "plan"),
+        Page("Calibration", "calibration"),
+    ],
+    "Sessions": [
+        Page("Calendar", "calendar", ("booking",)),
+        Page("Hours", "hours"),
+        Page("Pace", "pace"),
+        Page("Caps", "caps"),
+    ],
+    "Exports": [Page("Exports", "exports", roles=("coordinator", "analyst")), Page("Audit log", "audit-log")],
+}
+
+
+def navigation(member: Member, route: str | None) -> dict[str, list[dict[str, Any]]]:
+    def link(name: str, pages: list[Page]) -> dict[str, Any]:
+        current = any(route in (page.route, *page.beneath) for page in pages)
+        return {"name": name, "path": reverse(pages[0].route, args=[member.project.slug]), "current": current}
+
+    tabs, subtabs = [], []
+    for name, pages in SECTIONS.items():
+        if pages := [page for page in pages if set(page.roles) & set(member.roles)]:
+            tabs.append(link(name, pages))
+            if tabs[-1]["current"] and len(pages) > 1:
+                subtabs = [link(page.name, [page]) for page in pages]
+    return {"tabs": tabs, "subtabs": subtabs}
