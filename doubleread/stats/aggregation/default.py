@@ -1,0 +1,53 @@
+"""The default aggregation: chooses the model that the reads can support, and tempers its certainty."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from doubleread.stats.aggregation import confusion, rules, skill
+from doubleread.stats.aggregation.frame import Ids, Labels, run, tally
+from doubleread.stats.aggregation.numerics import softmax
+from doubleread.stats.aggregation.result import Aggregation
+from doubleread.stats.arrays import Floats
+from doubleread.stats.columns import Reads
+
+# Beyond this, a reader's matrix has too many cells to learn, and takes too long.
+MAX_MATRIX_LABELS = 30
+# The matrices' part in the average of the two models of people. The rest hedges against their noise.
+MATRIX_WEIGHT = 0.7
+# Readers err together on hard items, which the reads cannot show: n reads count as n / (1 + CORRELATION * (n - 1)).
+CORRELATION = 0.2
+# The share of items on which the reads are taken to say nothing, however many agree.
+DOUBT = 0.01
+# How far, in log odds, a label that nobody gave stays behind the best one that somebody did.
+UNVOTED_GAP = 0.1
+
+
+def aggregate(items: Ids, readers: Ids, labels: Labels, *, categories: Sequence[str] | None = None) -> Aggregation:
+    """A probability for each item and label, from three columns with an entry per read.
+
+    `categories` lists every label offered. `labels` holds their names or, as an integer array, indexes into them.
+    """
+    return run(_probabilities, items, readers, labels, categories)
+
+
+def _probabilities(reads: Reads) -> Floats:
+    scores = _scores(reads)
+    scores /= 1 + CORRELATION * (np.bincount(reads.item) - 1)
+    voted = tally(reads) > 0
+    ceiling = scores.max(axis=0, where=voted, initial=-np.inf) - UNVOTED_GAP
+    np.minimum(scores, ceiling, out=scores, where=~voted)
+    probabilities = softmax(scores)
+    probabilities *= 1 - DOUBT
+    probabilities += DOUBT / len(reads.labels)
+    return probabilities
+
+
+def _scores(reads: Reads) -> Floats:
+    if rules.present(reads):
+        return rules.scores(reads)
+    skills = skill.fit(reads)
+    simple = skill.scores(reads, skills)
+    if len(reads.labels) > MAX_MATRIX_LABELS:
+        return simple
+    return (1 - MATRIX_WEIGHT) * simple + MATRIX_WEIGHT * confusion.scores(reads, skills)
