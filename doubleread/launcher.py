@@ -18,6 +18,7 @@ USAGE = """usage: doubleread COMMAND [options]
   token EMAIL...            print a new API token for each person
   export SLUG TABLE         write reads, rulings, labels or training to standard output
   agreement READS.csv       agreement for any table of item_id,reader,label
+  aggregate READS.csv       each item's most probable label, for such a table
   worker                    run one more Celery worker
 
 `doubleread COMMAND --help` lists a command's options; `doubleread help` adds Django's own commands."""
@@ -45,8 +46,8 @@ def run(arguments: list[str]) -> None:
             print(USAGE)
         case ["--version"]:
             print(metadata.version("doubleread"))
-        case ["agreement", *options]:
-            import_module("doubleread.commands.agreement").main(options)
+        case ["agreement" | "aggregate" as command, *options]:
+            import_module(f"doubleread.commands.{command}").main(options)
         case ["demo", *_]:
             # The demo never touches real studies, wherever they are kept.
             os.environ.update(DOUBLEREAD_DATA=str(data_folder() / "demo"), DOUBLEREAD_DEMO="true")

@@ -1,0 +1,71 @@
+"""`doubleread aggregate`: each item's most probable label, for any table of item_id,reader,label."""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from doubleread.commands.reads_file import load_reads
+from doubleread.errors import InputError
+from doubleread.stats import MAX_LABELS
+from doubleread.stats.aggregation import Aggregation, aggregate
+from doubleread.tables import fold, write_table
+
+
+def main(argv: Sequence[str]) -> None:
+    options = _parser().parse_args(argv)
+    reads = load_reads(
+        options.file,
+        encoding=options.encoding,
+        sheet=options.sheet,
+        scale=options.labels,
+        only={"question": options.question, "round": options.round, "guideline_version": options.guideline_version},
+    )
+    for note in reads.notes:
+        print(f"{options.file}: {note}", file=sys.stderr)
+    if not reads.items:
+        raise InputError(str(options.file), None, "every row was skipped, so there is nothing to aggregate")
+    result = aggregate(reads.items, reads.readers, reads.labels, categories=options.labels)
+    columns = ["item_id", "label", "confidence", "votes"]
+    if options.probabilities:
+        columns += [f"p_{label}" for label in result.labels]
+    for text in write_table(columns, _rows(result, options.probabilities), "csv"):
+        sys.stdout.buffer.write(text.encode())  # UTF-8 and the same line ends, whatever the terminal's are
+    if ties := result.best.count(None):
+        tied = "1 item is" if ties == 1 else f"{ties:,} items are"
+        print(f"{options.file}: {tied} tied, and left without a label", file=sys.stderr)
+
+
+def _rows(result: Aggregation, probabilities: bool) -> Iterator[list[object]]:
+    for row, (item, best, confidence) in enumerate(zip(result.items, result.best, result.confidence, strict=True)):
+        votes = {label: count for label, count in zip(result.labels, result.votes[row].tolist(), strict=True) if count}
+        per_label = result.probabilities[row].tolist() if probabilities else []
+        yield [item, best, f"{confidence:.6f}", votes, *(f"{probability:.6f}" for probability in per_label)]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="doubleread aggregate",
+        description="Writes each item's most probable label as CSV, from reads by people or rules. A tie has no label.",
+    )
+    parser.add_argument("file", type=Path, metavar="READS.csv", help="CSV, JSON or xlsx with item_id, reader, label")
+    parser.add_argument(
+        "--labels", "--ordinal", type=_labels, metavar="A,B,C", help="every label offered; their order is not modelled"
+    )
+    parser.add_argument("--probabilities", action="store_true", help="add a column p_LABEL for each label")
+    parser.add_argument("--encoding", metavar="NAME", help="needed only beyond UTF-8, UTF-16 and Windows-1252")
+    parser.add_argument("--sheet", metavar="NAME", help="needed if several sheets of a workbook have these columns")
+    export = parser.add_argument_group("choosing rows from a reads export")
+    export.add_argument("--question", metavar="KEY", help="needed if there are several")
+    export.add_argument("--guideline-version", metavar="N", help="needed if there are several")
+    export.add_argument("--round", metavar="SLUG", help="default: all rounds together")
+    return parser
+
+
+def _labels(text: str) -> list[str]:
+    labels = [label.strip() for label in text.split(",")]
+    if not 2 <= len(labels) <= MAX_LABELS or not all(labels):
+        raise argparse.ArgumentTypeError(f"give 2 to {MAX_LABELS:,} labels between commas, such as yes,no,maybe")
+    if len(set(map(fold, labels))) < len(labels):
+        raise argparse.ArgumentTypeError("a label is named twice")
+    return labels
