@@ -1,12 +1,14 @@
 """Simulated studies with known truth, from two experts to crowds and rules. None follows the default's own model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+from doubleread.stats.aggregation import Aggregation, aggregate
+from doubleread.stats.arrays import Floats, Ints
+
 EVEN, RARE = (0.5, 0.5), (0.9, 0.1)
 
 
@@ -17,6 +19,16 @@ class Study(NamedTuple):
     reader: Ints
     label: Ints
     truth: Ints
+
+    def fit(self, method: Callable[..., Aggregation] = aggregate, **options: int) -> Aggregation:
+        names = [f"{label:03}" for label in range(max(self.label.max(), self.truth.max()) + 1)]
+        return method(self.item, self.reader, self.label, categories=names, **options)
+
+
+def credit(table: Floats | Ints, truth: Ints) -> Floats:
+    """For each row, 1 if the true label leads and 0 if not. Labels that tie share the 1 evenly."""
+    leading = table >= table.max(axis=1, keepdims=True) - 1e-9
+    return leading[np.arange(len(truth)), truth] / leading.sum(axis=1)
 
 
 @dataclass(frozen=True)

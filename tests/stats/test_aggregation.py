@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.aggregation_studies import DESIGNS, EVEN, People, Rules, Study
+from benchmarks.aggregation_studies import DESIGNS, EVEN, People, Rules, Study, credit
 from doubleread.stats.aggregation import aggregate, dawid_skene
 
 LABELS = ["a", "b", "c"]
@@ -19,20 +19,11 @@ def columns(table):
     return [item for item, _ in table], [reader for _, reader in table], list(table.values())
 
 
-def fit(study, method=aggregate):
-    names = [f"{label:03}" for label in range(max(study.label.max(), study.truth.max()) + 1)]
-    return method(study.item, study.reader, study.label, categories=names)
-
-
-def accuracy(table, truth):
-    leading = table >= table.max(axis=1, keepdims=True) - 1e-9
-    return np.mean(leading[np.arange(len(truth)), truth] / leading.sum(axis=1))
-
-
-def gain(study, method=aggregate):
+def gain(study):
     """Accuracy, less that of the vote."""
-    result = fit(study, method)
-    return accuracy(result.probabilities, study.truth[result.items]) - accuracy(result.votes, study.truth[result.items])
+    result = study.fit()
+    truth = study.truth[result.items]
+    return np.mean(credit(result.probabilities, truth) - credit(result.votes, truth))
 
 
 def studies(name, count=3):
@@ -86,8 +77,8 @@ def test_row_order_and_names_change_nothing(name):
     rng = np.random.default_rng(0)
     study = DESIGNS[name].study(rng)
     rows, items, readers = (rng.permutation(size) for size in (len(study.item), len(study.truth), 1000))
-    one = fit(study)
-    other = fit(Study(items[study.item[rows]], readers[study.reader[rows]], study.label[rows], study.truth))
+    one = study.fit()
+    other = Study(items[study.item[rows]], readers[study.reader[rows]], study.label[rows], study.truth).fit()
     assert np.array_equal(one.probabilities[np.argsort(items[one.items])], other.probabilities[np.argsort(other.items)])
 
 
@@ -124,8 +115,8 @@ def test_two_readers_who_always_agree_are_not_certain():
 def test_confidence_is_near_accuracy_for_a_few_experts(name):
     gaps = []
     for study in studies(name, 8):
-        result = fit(study)
-        gaps.append(result.confidence.mean() - accuracy(result.probabilities, study.truth[result.items]))
+        result = study.fit()
+        gaps.append(result.confidence.mean() - credit(result.probabilities, study.truth[result.items]).mean())
     assert abs(np.mean(gaps)) < 0.05
 
 
@@ -154,7 +145,7 @@ def test_memory_does_not_grow_with_readers_by_labels_by_labels(readers, labels):
     study = Study(item, np.arange(len(item)) % readers, rng.integers(labels, size=len(item)), np.zeros(2000, int))
     tracemalloc.start()
     try:
-        fit(study)
+        study.fit()
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -163,7 +154,7 @@ def test_memory_does_not_grow_with_readers_by_labels_by_labels(readers, labels):
 
 def test_integer_arrays_give_what_lists_give():
     study = studies("3 experts, 60 items", 1)[0]
-    arrays = fit(study)
+    arrays = study.fit()
     lists = aggregate(study.item.tolist(), study.reader.tolist(), [arrays.labels[label] for label in study.label])
     assert lists.items == arrays.items
     assert np.array_equal(lists.probabilities, arrays.probabilities)
