@@ -60,16 +60,17 @@ def expected(read: Read, guideline: GuidelineVersion) -> dict[str, Any] | None:
     return Reference.objects.filter(task=read.task, retired=False).values_list("answers", flat=True).first()
 
 
+def is_right(read: Read, wanted: dict[str, Any] | None, guideline: GuidelineVersion) -> bool | None:
+    given = guideline.carry(read.values, read.guideline_id)
+    if not wanted or given is None or read.exposed:
+        return None
+    asked = (question for question in guideline.questions if question.compared and question.key in wanted)
+    return all(q.key in given and q.same(given[q.key], q.in_order(wanted[q.key])) for q in asked)
+
+
 def score(read: Read, guideline: GuidelineVersion) -> None:
     """A practice, gold or repeat read that has just been stored. Hold its member's lock."""
-    member, wanted = read.member, expected(read, guideline)
-    given, right = guideline.carry(read.values, read.guideline_id), None
-    if wanted and given is not None and not read.exposed:
-        asked = (question for question in guideline.questions if question.compared and question.key in wanted)
-        right = all(
-            question.key in given and question.same(given[question.key], question.in_order(wanted[question.key]))
-            for question in asked
-        )
+    member, right = read.member, is_right(read, expected(read, guideline), guideline)
     practice = read.kind == Kind.PRACTICE
     attempt = member.attempts.filter(passed=None).first() if practice and right is not None else None
     new = {"member": member, "kind": read.kind, "attempt": attempt, "seconds": read.seconds or 0}

@@ -27,7 +27,7 @@ def _open_to(member: Member) -> Q:
 def fresh_cases(member: Member, *, gold: bool) -> QuerySet[Task]:
     """Those that this person has neither read nor seen the answer to."""
     own = Assignment.objects.filter(member=member, task=OuterRef("pk")).exclude(state=State.RETURNED)
-    cases = member.project.references.filter(gold=gold, retired=False).values("task")
+    cases = member.project.references.filter(gold=gold, retired=False, disputed=False).values("task")
     return unsealed_tasks(member.project_id, Task.objects.filter(_open_to(member), ~Exists(own), pk__in=cases))
 
 
@@ -47,19 +47,19 @@ def cases_lacking(member: Member) -> int:
     return max(0, wanted - held - fresh_cases(member, gold=False).count())
 
 
-def _lease(member: Member, task: Task, kind: Kind, rationale: str = "") -> Assignment:
+def lease(member: Member, task: Task, kind: Kind, rationale: str = "") -> Assignment:
     # One that was taken back keeps its id, so an answer still in an outbox finds it.
-    lease = task.assignments.filter(member=member, kind=kind, state=State.RETURNED).first()
-    lease = lease or Assignment(task=task, member=member, kind=kind)
-    lease.state, lease.dealt_at, lease.place, lease.rationale = (
+    found = task.assignments.filter(member=member, kind=kind, state=State.RETURNED).first()
+    found = found or Assignment(task=task, member=member, kind=kind)
+    found.state, found.dealt_at, found.place, found.rationale = (
         State.HELD,
         timezone.now(),
         next_place(member.pk),
         rationale,
     )
-    lease.save()
+    found.save()
     record("check.dealt", member.user_id, member.project_id, kind=kind, task=task.pk)
-    return lease
+    return found
 
 
 def deal_practice(member: Member) -> bool:
@@ -71,7 +71,7 @@ def deal_practice(member: Member) -> bool:
         terms = {"cases": project.practice_cases, "needed": to_pass(project)}
         Attempt.objects.get_or_create(member=member, passed=None, defaults=terms)
     task = fresh_cases(member, gold=False).order_by("round", "position").first()
-    return bool(task and _lease(member, task, Kind.PRACTICE))
+    return bool(task and lease(member, task, Kind.PRACTICE))
 
 
 def mix_in(member: Member, block: list[Assignment]) -> None:
@@ -82,7 +82,7 @@ def mix_in(member: Member, block: list[Assignment]) -> None:
     checks += [(task, Kind.REPEAT) for task in _to_repeat(member, repeats)] if repeats else []
     mixed = list(block)
     for task, kind in checks:
-        mixed.insert(random.randint(0, len(mixed)), _lease(member, task, kind, rule))
+        mixed.insert(random.randint(0, len(mixed)), lease(member, task, kind, rule))
     if checks:
         for place, assignment in enumerate(mixed, block[0].place):
             assignment.place = place

@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from apps.adjudication.models import Ruling
 from apps.projects.models import Member, Project
 from apps.tasks.models import Assignment, Kind, Task
 
@@ -14,6 +15,8 @@ class Reference(models.Model):
     answers = models.JSONField()
     explanation = models.TextField(blank=True)
     retired = models.BooleanField(default=False)  # withdrawn, or overtaken by a guideline change
+    disputed = models.BooleanField(default=False)  # it waits for an adjudicator
+    ruling = models.ForeignKey(Ruling, models.PROTECT, null=True, related_name="+", db_index=False)
 
 
 class Attempt(models.Model):

@@ -79,6 +79,7 @@ def from_labels(coordinator: Member, round: Round, gold: float) -> int:
         lock_project(round.project_id)
         refuse_while_pending(round.project_id)
         resolved = sight.tasks().filter(round=round, state=Task.State.RESOLVED, aside=Task.Aside.NO)
+        resolved = resolved.exclude(reference__ruling__isnull=False)  # the ruling on it is the later word
         tasks = list(unsealed_tasks(round.project_id, resolved)[: MAX_CASES + 1])
         if not (cases := list(_resolved(tasks, current_version(round.project_id)))):
             raise Refusal("nothing_resolved", f"No item of round {round.slug} has a label of record that you may see.")

@@ -73,5 +73,10 @@ def site_of(request: HttpRequest | Request) -> str:
     return request.build_absolute_uri("/").rstrip("/")
 
 
+def asked(request: HttpRequest | Request, shape: type[BaseModel]) -> dict[str, Any]:
+    """What the query string fills in of a shape."""
+    return {name: value for name in shape.model_fields if (value := request.GET.get(name, "").strip())}
+
+
 def query_parameters(shape: type[BaseModel]) -> list[OpenApiParameter]:
     return [OpenApiParameter(name, description=field.description or "") for name, field in shape.model_fields.items()]

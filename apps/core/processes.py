@@ -22,6 +22,8 @@ def exit_with_parent() -> None:
 def _run(module: str, function: str) -> None:
     exit_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    if os.name == "posix":
+        os.nice(10)  # readers' requests come first
     import_module("django").setup()
     getattr(import_module(module), function)()
 

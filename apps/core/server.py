@@ -30,6 +30,7 @@ def serve(address: str, port: int, *, open_link: str | None) -> None:
     loops = ["dispatch", *["work"] * bool(settings.REDIS_URL)]
     os.environ[supervisor.ORDERS] = json.dumps({"server": server, "loops": loops, "open": open_link})
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # glibc would keep a heap for each thread
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a job would otherwise take every core
     if os.name != "posix":  # elsewhere a process cannot be replaced
         supervisor.main()
         return

@@ -26,6 +26,11 @@ def post(to: User, subject: str, text: str, *, until: datetime | None = None, **
     return letter
 
 
+def withdraw(about: str) -> None:
+    """Letters that are still waiting, and that a newer one overtakes: after an outage it could arrive first."""
+    Letter.objects.filter(about=about, sent_at=None).update(given_up=True, error="")
+
+
 def by_hand(to: User, subject: str, text: str) -> str:
     """A link that opens the letter in the sender's own mail program."""
     return f"mailto:{quote(to.email, safe='@')}?subject={quote(subject)}&body={quote(text)}"

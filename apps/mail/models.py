@@ -7,6 +7,7 @@ from apps.accounts.models import User
 class Letter(models.Model):
     to = models.ForeignKey(User, models.PROTECT, related_name="+")
     reply_to = models.EmailField(blank=True)
+    about = models.CharField(max_length=40, blank=True, db_index=True)
     subject = models.TextField()
     text = models.TextField()
     calendar = models.TextField(blank=True)  # an iCalendar file

@@ -1,16 +1,20 @@
 """A job's result, laid out for a page."""
 
 from collections.abc import Iterable
-from math import ceil
 from typing import Any
+from urllib.parse import urlencode
 
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Choice
+from apps.metrics import drawing
+from apps.metrics.analysis_charts import coefficients
 from apps.reads.models import Cause
 from doubleread import stats
 
-MAX_MATRIX_LABELS = 12
-SHADES = 4
+HEADLINE = {  # by whether the labels are ordered
+    False: ("percent_agreement", "fleiss_kappa", "krippendorff_alpha", "gwet_ac1"),
+    True: ("percent_agreement", "fleiss_kappa", "krippendorff_alpha_ordinal", "gwet_ac2"),
+}
 
 
 def named(figures: dict[str, Any]) -> str:
@@ -20,12 +24,16 @@ def named(figures: dict[str, Any]) -> str:
 
 
 def agreement_panel(figures: dict[str, Any], version: GuidelineVersion) -> dict[str, Any]:
-    abstentions = figures["abstentions"]
+    abstentions, scope = (
+        figures["abstentions"],
+        {name: figures[name] for name in ("version", "round") if name in figures},
+    )
     return {
         "number": named(figures),
         "imported": figures.get("round"),
         "questions": [
-            _question(question, figures["questions"][question.key]) | {"abstentions": abstentions.get(question.key)}
+            _question(question, figures["questions"][question.key])
+            | {"abstentions": abstentions.get(question.key), "kept": urlencode(scope | {"question": question.key})}
             for question in version.questions
             if isinstance(question, Choice)
         ],
@@ -46,36 +54,17 @@ def version_panel(figures: dict[str, Any], version: GuidelineVersion) -> dict[st
 
 
 def _question(question: Choice, result: stats.Agreement) -> dict[str, Any]:
-    matrix, count = result["matrix"], len(result["labels"])
-    # Past a dozen labels a matrix cannot be read, so the page keeps those that are confused most.
-    confused = sorted(range(count), key=lambda row: matrix[row][row] - sum(matrix[row]))
-    shown = sorted(confused[:MAX_MATRIX_LABELS])
-    # The pooled matrix holds each pair in both orders; the page folds it, so that a cell counts items.
-    items = {(a, b): matrix[a][b] / (2 if a == b else 1) for a in shown for b in shown if a <= b}
-    largest = {same: max(n for (a, b), n in items.items() if (a == b) == same) or 1 for same in (True, False)}
-
-    def cell(a: int, b: int) -> dict[str, Any] | None:
-        if a > b:
-            return None
-        return {"count": items[a, b], "same": a == b, "shade": ceil(SHADES * items[a, b] / largest[a == b])}
-
-    estimates: dict[str, Any] = dict(result)
+    prompt, paired = question.prompt or question.key, result["paired_items"]
+    matrix = drawing.matrix("", prompt, list(question.names.values()), result["matrix"])
+    for row in matrix.layout["rows"]:
+        row |= {"agreement": result["label_agreement"][row["place"]], "prevalence": result["prevalence"][row["place"]]}
     return {
-        "prompt": question.prompt or question.key,
-        "paired_items": result["paired_items"],
-        "left_out": count - len(shown),
-        "rows": [
-            {
-                "name": question.labels[a].name,
-                "cells": [cell(a, b) for b in shown],
-                "agreement": result["label_agreement"][a],
-                "prevalence": result["prevalence"][a],
-            }
-            for a in shown
-        ],
-        "coefficients": [
-            {"name": name, **estimates[key]} for key, name in stats.COEFFICIENTS.items() if key in estimates
-        ],
+        "key": question.key,
+        "prompt": prompt,
+        "paired_items": paired,
+        "groups": result.get("groups"),
+        "matrix": matrix,
+        "coefficients": coefficients(result, prompt, HEADLINE[question.type == "ordinal"]),
         "reading": stats.reading(result, question.names),
     }
 

@@ -1,6 +1,5 @@
 """How the work goes: its pace per session, reader, label and guideline version, and over the course of a session."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +9,8 @@ from django.db.models import Q, QuerySet
 from apps.adjudication.models import Ruling
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Choice
-from apps.metrics.pairs import differing
+from apps.metrics.pairs import compared, differing, places
+from apps.metrics.record import parse_answers
 from apps.metrics.table import Array, Table, as_text, groups, looked_up, numbered, pairs, whether
 from apps.projects.models import Member
 from apps.reads.models import Read
@@ -37,7 +37,7 @@ def _load(decisions: QuerySet[Any], sight: Sight, meanings: dict[int, int]) -> T
         },
         texts={"answers": as_text("answers"), "dealt": as_text("assignment__dealt_at")},
     )
-    made.texts["answers"] = list(map(json.loads, made.texts["answers"]))
+    parse_answers(made)
     usual = float(np.median(made.seconds)) if len(made) else 0
     made.columns |= {
         "meaning": looked_up(made.guideline, meanings),
@@ -82,15 +82,10 @@ def _by_label(reads: Table, last: dict[int, GuidelineVersion]) -> Iterator[dict[
     for meaning, rows in groups(reads.meaning):
         some = reads[rows]
         for question in (one for one in last[meaning].questions if isinstance(one, Choice)):
-            for place, given in groups(_places(some, question)):
-                if place >= 0:
+            for place, given in groups(places(some, question)):
+                if 0 <= place < len(question.labels):
                     named = {"version": meaning, "question": question.key, "label": question.labels[place].name}
                     yield named | {"work": "reading", **_row(some[given])}
-
-
-def _places(reads: Table, question: Choice) -> Array:
-    places = {key: place for place, key in enumerate(question.names)}
-    return reads.each("answers", lambda answers: places.get(str(answers.get(question.key)), -1), int)
 
 
 def _row(made: Table) -> dict[str, Any]:
@@ -99,7 +94,7 @@ def _row(made: Table) -> dict[str, Any]:
     whole = waited + float(made.seconds[timed].sum())
     return {
         "decisions": len(seconds),
-        "median_seconds": stats.median(seconds.tolist()),
+        "median_seconds": stats.median(seconds),
         "p90_seconds": float(np.quantile(seconds, 0.9)) if len(seconds) >= 10 else None,
         "share_waiting": waited / whole if whole else None,
         "abstentions": int(made.abstained[shown].sum()),
@@ -112,11 +107,12 @@ def _row(made: Table) -> dict[str, Any]:
 def _fatigue(reads: Table, last: dict[int, GuidelineVersion]) -> dict[str, Any]:
     """From first answers, in the order in which they were shuffled: an item that was put off has left it."""
     batches = numbered(reads.session, reads.dealt, reads.batch)
-    places = np.argsort(np.argsort(batches, kind="stable"))  # they are centred within each batch
-    where = np.maximum(0, reads.into_session - reads.seconds) / 3600, places, batches, reads.session
+    asked = {meaning: compared(version) for meaning, version in last.items()}
+    order = np.argsort(np.argsort(batches, kind="stable"))  # they are centred within each batch
+    where = np.maximum(0, reads.into_session - reads.seconds) / 3600, order, batches, reads.session
     one, other = pairs(numbered(reads.task, reads.meaning))
     one, other = one[reads.shown[one]], other[reads.shown[one]]
-    both, differs = np.concatenate([one, other]), np.tile(differing(reads, one, other, last), 2)
+    both, differs = np.concatenate([one, other]), np.tile(differing(reads, one, other, asked), 2)
     partners = np.bincount(both, minlength=len(reads))
     paired = partners > 0
     disagreement = np.bincount(both, differs, len(reads))[paired] / partners[paired]
@@ -126,12 +122,12 @@ def _fatigue(reads: Table, last: dict[int, GuidelineVersion]) -> dict[str, Any]:
     }
 
 
-def _course(outcomes: Array, hours: Array, places: Array, batches: Array, sessions: Array) -> dict[str, Any]:
+def _course(outcomes: Array, hours: Array, order: Array, batches: Array, sessions: Array) -> dict[str, Any]:
     """The trend for each hour, and the plain mean of each stretch of the sessions, for the chart."""
     return {
         "reads": len(outcomes),
         "sessions": len(np.unique(sessions)),
-        "per_hour": fatigue.trend(outcomes, hours, places, batches, sessions),
+        "per_hour": fatigue.trend(outcomes, hours, order, batches, sessions),
         "centre": {"minutes": 60 * float(hours.mean()), "mean": float(outcomes.mean())} if len(hours) else None,
         "stretches": [
             {"minutes": STRETCH_MINUTES * (stretch + 0.5), "reads": len(rows), "mean": float(outcomes[rows].mean())}

@@ -52,6 +52,13 @@ class Table:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
+    def recode(self, name: str, values: list[Any]) -> None:
+        """Give a text column these values for its codes. Equal ones come to share a code."""
+        codes: dict[str, int] = defaultdict(count().__next__)
+        recoded = [codes[repr(value)] for value in values]
+        self.texts = self.texts | {name: list(dict(zip(recoded, values, strict=True)).values())}
+        self.columns[name] = np.array(recoded, np.int32)[self.columns[name]]
+
     def each(self, name: str, function: Callable[[Any], Any], dtype: type = bool) -> Array:
         """A function of a text column, worked out once for each different text."""
         return np.array([function(text) for text in self.texts[name]], dtype)[self.columns[name]]
@@ -75,8 +82,8 @@ def looked_up(keys: Array, mapping: Mapping[int, Any], dtype: type = int) -> Arr
 
 def numbered(*keys: Array) -> Array:
     """From 0, a number for each different combination of the keys."""
-    numbers = np.zeros(len(keys[0]), np.int64)
-    for key in keys:
+    numbers = np.unique(keys[0], return_inverse=True)[1]
+    for key in keys[1:]:
         distinct, at = np.unique(key, return_inverse=True)
         numbers = np.unique(numbers * len(distinct) + at, return_inverse=True)[1]
     return numbers

@@ -111,6 +111,7 @@ def set_roles(project: Project, user: User, roles: Collection[Role], *, actor_id
         cancel_invitations(user, actor_id=actor_id)
     for role in ROLES:
         setattr(member, role, role in roles)
+    member.was_adjudicator |= member.adjudicator
     member.save()
     record("member.roles_set" if roles else "member.removed", actor_id, project.pk, user=user.pk, roles=member.roles)
     return member

@@ -45,6 +45,7 @@ class Member(models.Model):
     reader = models.BooleanField(default=False)
     adjudicator = models.BooleanField(default=False)
     analyst = models.BooleanField(default=False)
+    was_adjudicator = models.BooleanField(default=False)  # ever
     qualifications = models.TextField(blank=True)
     experience_years = models.PositiveSmallIntegerField(null=True)
     behind_since = models.PositiveIntegerField(null=True)  # the last guideline version they saw, if there is a newer

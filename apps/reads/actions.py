@@ -108,7 +108,7 @@ def store(
         detail = f"This assignment has an answer. To correct it, send supersedes={replaced.pk}." if replaced else ""
         raise Refusal("already_answered", detail) if replaced else Invalid("invalid", "supersedes: nothing to correct.")
 
-    if replaced and assignment.kind in (Kind.FIRST_LOOK, Kind.CONSENSUS, Kind.PRACTICE):
+    if replaced and assignment.kind in (Kind.FIRST_LOOK, Kind.CONSENSUS, Kind.PRACTICE, Kind.REVIEW):
         raise Refusal("final", "What you were shown next followed from this answer, so it cannot be corrected.")
     may_count = eligible()
     if replaced is None:

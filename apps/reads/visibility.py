@@ -16,7 +16,7 @@ from apps.projects.actions import lock_member
 from apps.projects.models import Member, Project
 from apps.projects.queries import require
 from apps.reads.models import Decision, Exposure, Read
-from apps.reads.queries import D, counted
+from apps.reads.queries import D, counted, of_record
 from apps.scheduling.models import Session
 from apps.scheduling.queries import sessions_of
 from apps.tasks.models import Assignment, Flag, Kind, Note, Round, Task
@@ -161,7 +161,10 @@ def expose_items(member: Member, items: set[int], reason: Reason) -> None:
 def reads_to_rule_on(member: Member, assignments: list[Assignment]) -> dict[int, list[Read]]:
     """Each task's reads, for whoever settles it, who is exposed to the item from now on."""
     expose_items(member, {assignment.task.item_id for assignment in assignments}, Reason.ADJUDICATION)
-    found = counted(Read.objects.filter(task__in=[assignment.task_id for assignment in assignments]))
+    reviews = [one.task_id for one in assignments if one.kind == Kind.REVIEW]
+    found = counted(Read.objects.filter(task__in=[one.task_id for one in assignments if one.kind != Kind.REVIEW]))
+    if reviews:
+        found |= of_record(Read.objects.filter(task__in=reviews, kind__in=[Kind.GOLD, Kind.PRACTICE]))
     reads = defaultdict(list)
     # The salt is secret, so this order is random, the same on every reload, and says nothing of who read first.
     for read in found.select_related("text").order_by("text_digest"):
@@ -232,15 +235,26 @@ def open_notes(member: Member, notes: list[Note]) -> list[Note]:
     return notes
 
 
-def sessions(member: Member) -> QuerySet[Session]:
-    """Those that a coordinator may know of. An adjudicator works only where there are conflicts."""
+@write()
+def open_cases(member: Member, items: set[int]) -> None:
+    """Reference cases, which need not be fully read. For someone who reads, a checkpoint has covered them."""
+    if not lock_member(member).reader:
+        expose_items(member, items, Reason.ITEM)
+
+
+def settlers(member: Member) -> QuerySet[Member]:
+    """The colleagues whose time at work would tell a coordinator who reads that there are conflicts."""
     require(member, "coordinator")
-    found = sessions_of(member.project_id)
-    if not member.reader:
-        return found
-    checkpoint = last_checkpoint(member)
-    opened = Q(last_active_at__lte=checkpoint.at) if checkpoint else Q(pk__in=[])
-    return found.filter(Q(member__adjudicator=False) | Q(member=member) | opened)
+    meeting = Exposure.objects.filter(member=OuterRef("pk"), item=None, reason=Reason.CHECKPOINT)
+    others = member.project.members.exclude(pk=member.pk).filter(Q(was_adjudicator=True) | Exists(meeting))
+    return others if member.reader else others.none()
+
+
+def sessions(member: Member) -> QuerySet[Session]:
+    """Those that a coordinator may know of."""
+    found, hidden = sessions_of(member.project_id), Q(member__in=settlers(member))
+    checkpoint = last_checkpoint(member) if member.reader else None
+    return found.exclude(hidden & Q(last_active_at__gt=checkpoint.at) if checkpoint else hidden)
 
 
 def events(member: Member, *, blinded_too: bool) -> QuerySet[Event]:

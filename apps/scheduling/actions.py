@@ -15,7 +15,7 @@ from apps.projects.actions import lock_member, lock_project
 from apps.projects.models import Member
 from apps.scheduling.limits import AllSent, day_start, limits, rest_first
 from apps.scheduling.models import LEASE, SILENCE, Booking, Session
-from apps.scheduling.queries import WORK_FOR, open_booking
+from apps.scheduling.queries import WORK_FOR, next_booking_at, open_booking
 from apps.tasks.models import Assignment
 from apps.tasks.queries import Queue, hand
 from apps.tasks.slots import take_back
@@ -85,11 +85,13 @@ def work_in(member: Member, session: Session | None, queue: Queue, minutes: floa
     """
     now, project = timezone.now(), member.project
     in_time = session and session.deadline and session.running(now) and now < session.deadline
+    in_time = in_time and session and now < (session.next_booking_at or now + LEASE)
     if session and in_time and not minutes and (not project.booked_only or session.work in WORK_FOR[queue]):
         if now - session.last_active_at > timedelta(seconds=10):
             update(session, **_tick(session, now))
         return session
 
+    project.refresh_from_db()  # it was read before the member's lock, which a change of limits holds
     if session:
         update(session, **_tick(session, now))
     booking = open_booking(member, queue)
@@ -104,10 +106,17 @@ def work_in(member: Member, session: Session | None, queue: Queue, minutes: floa
         _move_to(session, booking)
     if minutes:
         session.length = session.worked + minutes * 60
-    left, refusal = min(limits(member, session, booked, now), key=lambda limit: max(limit[0], 0) // 1)
+    left, refusal = min(limits(member, session, booking, now), key=lambda limit: max(limit[0], 0) // 1)
     if left < 1:
         raise refusal
-    update(session, length=session.length, deadline=now + timedelta(seconds=left), last_active_at=now, ended_at=None)
+    update(
+        session,
+        length=session.length,
+        deadline=now + timedelta(seconds=left),
+        last_active_at=now,
+        ended_at=None,
+        next_booking_at=next_booking_at(member),
+    )
     enqueue(end_if_lapsed, member.pk, delay=LEASE)
     return session
 
@@ -147,12 +156,17 @@ def count_decision(member: Member, sent_at: datetime, active: float, *, new: boo
             update(session, **_tick(session, now))
             active = 0
         session = member.sessions.filter(started_at__lte=sent_at).latest("started_at")
-    update(session, decisions=session.decisions + new, **_tick(session, now, active))
+    clock = _tick(session, now, active - (session.worked - session.worked_at_decision))  # less what the clock has had
+    update(session, decisions=session.decisions + new, worked_at_decision=clock["worked"], **clock)
     return session
 
 
+def limits_changed(sessions: QuerySet[Session]) -> None:
+    """The next item starts their clocks again, under the limits as they then are."""
+    sessions.filter(deadline__isnull=False).update(deadline=None)
+
+
 def stop_clock(member: Member) -> Session | None:
-    """For a pause, and whenever a limit changes: the next item then starts it again under the limits as they are."""
     session = latest_session(member)
     if session and session.deadline:
         clock = _tick(session, timezone.now())

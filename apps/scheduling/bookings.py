@@ -18,7 +18,7 @@ from apps.projects.actions import lock_member, lock_project
 from apps.projects.models import Member
 from apps.projects.queries import members, require
 from apps.scheduling import letters
-from apps.scheduling.actions import stop_clock
+from apps.scheduling.actions import limits_changed
 from apps.scheduling.models import STANDING, Booking, Series, Work
 from apps.scheduling.queries import own_bookings, seconds_left, seconds_used, sessions_of, still_booked
 
@@ -40,15 +40,18 @@ class NewBooking(When):
     weeks: Annotated[int, Field(ge=1, le=52)] = 1
 
 
+def _refuse_skipped(local: datetime) -> None:
+    if local.astimezone(UTC).astimezone(local.tzinfo).time() != local.time():
+        cause = f"There is no {local:%H:%M} on {local:%d %B} in {local.tzinfo}"
+        raise Invalid("invalid", f"{cause}: the clocks go forward then.")
+
+
 def _local(when: When, coordinator: Member) -> datetime:
     zone = ZoneInfo(when.time_zone) if when.time_zone else coordinator.user.zone
     if not 2000 <= when.starts.year < 3000:
         raise Invalid("invalid", "starts: check the year.")
     start = when.starts.astimezone(zone) if when.starts.tzinfo else when.starts.replace(tzinfo=zone)
-    if start.astimezone(UTC).astimezone(zone).time() != start.time():
-        raise Invalid(
-            "invalid", f"There is no {start:%H:%M} on {start:%d %B} in {zone.key}: the clocks go forward then."
-        )
+    _refuse_skipped(start)
     if not -JUST_PAST <= start - timezone.now() <= FURTHEST:
         raise Invalid("invalid", "Choose a time from now to two years ahead.")
     return start.replace(second=0, microsecond=0)
@@ -146,10 +149,14 @@ def book(coordinator: Member, wanted: NewBooking, site: str) -> Series:
     }
     series = Series.objects.create(member=member, booked_by=coordinator, **kept)
     # Adding weeks to a local time keeps its hour.
-    starts = [(first + timedelta(weeks=week)).astimezone(UTC) for week in range(wanted.weeks)]
+    weekly = [first + timedelta(weeks=week) for week in range(wanted.weeks)]
+    for local in weekly:
+        _refuse_skipped(local)
+    starts = [local.astimezone(UTC) for local in weekly]
     length = timedelta(minutes=wanted.minutes)
     made = [series.bookings.create(planned_at=start, starts_at=start, ends_at=start + length) for start in starts]
     _check(member, made, zone, more_hours=True)
+    limits_changed(member.sessions.all())
     record("member.booked", coordinator.user_id, project.pk, user=member.user_id, bookings=[one.pk for one in made])
     letters.announce(series, made, "booked")
     return series
@@ -174,12 +181,15 @@ def move(coordinator: Member, booking: Booking, when: When) -> None:
     """The expert is asked to confirm again."""
     member, local = _hold(coordinator, booking.series.member), _local(when, coordinator)
     (booking,) = _changeable(booking, later_too=False)
+    if booking.worked_before or booking.sessions.exists():
+        raise Refusal("begun", "This session has begun. Book another, and cancel this one.")
+    booking.moved = True
     more_hours = when.minutes > booking.minutes or not booking.stands
     booking.starts_at, booking.state = local.astimezone(UTC), Booking.State.INVITED
     booking.ends_at = booking.starts_at + timedelta(minutes=when.minutes)
     booking.save()
     _check(member, [booking], ZoneInfo(str(local.tzinfo)), more_hours)
-    stop_clock(member)
+    limits_changed(member.sessions.all())
     record("member.booking_moved", coordinator.user_id, member.project_id, bookings=[booking.pk])
     letters.announce(booking.series, [booking], "moved")
 
@@ -188,6 +198,22 @@ def move(coordinator: Member, booking: Booking, when: When) -> None:
 def cancel(coordinator: Member, booking: Booking, *, later_too: bool) -> None:
     member = _hold(coordinator, booking.series.member)
     _call_off(member, _changeable(booking, later_too=later_too), coordinator.user_id)
+
+
+@write()
+def mark_held(coordinator: Member, booking: Booking, *, held: bool) -> None:
+    """Whether guideline work that is over took place, which decides whether its hours count."""
+    member = _hold(coordinator, booking.series.member)
+    if booking.series.work != Work.GUIDELINE or booking.is_ahead:
+        raise Refusal("not_over", "This is for guideline work that is over. Other work is timed on the screen.")
+    Booking.objects.filter(pk=booking.pk).update(state=Booking.State.CONFIRMED if held else Booking.State.CANCELLED)
+    limits_changed(member.sessions.all())
+    record(
+        "member.booking_held" if held else "member.booking_not_held",
+        coordinator.user_id,
+        member.project_id,
+        bookings=[booking.pk],
+    )
 
 
 def cancel_for_lost_roles(member: Member, *, actor_id: int | None) -> None:
@@ -200,7 +226,7 @@ def cancel_for_lost_roles(member: Member, *, actor_id: int | None) -> None:
 def _call_off(member: Member, bookings: list[Booking], actor_id: int | None) -> None:
     ids = [booking.pk for booking in bookings]
     Booking.objects.filter(pk__in=ids).update(state=Booking.State.CANCELLED)
-    stop_clock(member)
+    limits_changed(member.sessions.all())
     record("member.booking_cancelled", actor_id, member.project_id, bookings=ids)
     letters.announce(bookings[0].series, bookings, "cancelled")
 
@@ -216,5 +242,5 @@ def reply(booking: Booking, *, coming: bool, later_too: bool) -> None:
     Booking.objects.filter(pk__in=ids).update(state=Booking.State.CONFIRMED if coming else Booking.State.DECLINED)
     record(f"member.booking_{'confirmed' if coming else 'declined'}", member.user_id, member.project_id, bookings=ids)
     if not coming:
-        stop_clock(member)
+        limits_changed(member.sessions.all())
         letters.announce(booking.series, found, "declined")

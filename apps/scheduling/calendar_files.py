@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from django.urls import reverse
 from django.utils import timezone
-from icalendar import Calendar, Event, vCalAddress
+from icalendar import Calendar, Event, Timezone, vCalAddress
 
 from apps.accounts.models import User
 from apps.scheduling.models import Booking, Series
@@ -64,8 +64,9 @@ def _events(series: Series, method: Method) -> Iterator[Event]:
             rule.add("exdate", booking.planned_at.astimezone(zone))
     yield rule
     for booking in bookings:
-        if booking.stands and (booking.starts_at, booking.minutes) != (booking.planned_at, series.minutes):
+        if booking.moved:  # for good: a calendar would keep the last that it had of it
             moved = _event(series, booking.starts_at.astimezone(zone), booking.minutes, method)
+            moved["status"] = "CONFIRMED" if booking.stands else "CANCELLED"
             moved.add("recurrence-id", booking.planned_at.astimezone(zone))
             yield moved
 
@@ -81,6 +82,8 @@ def _calendar(events: Iterable[Event], method: Method) -> str:
     for event in events:
         calendar.add_component(event)
     calendar.add_missing_timezones(date(year - 2, 1, 1), date(year + 5, 1, 1))
+    if not calendar.subcomponents:  # a calendar must hold something
+        calendar.add_component(Timezone.from_tzid("UTC"))
     calendar.subcomponents.sort(key=lambda component: component.name != "VTIMEZONE")  # some readers need them first
     return str(calendar.to_ical().decode())
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from apps.core.db import locked, write
 from apps.jobs.actions import enqueue
-from apps.mail.actions import by_hand, post
+from apps.mail.actions import by_hand, post, withdraw
 from apps.scheduling import calendar_files
 from apps.scheduling.models import STANDING, Booking, Series
 
@@ -43,7 +43,8 @@ def announce(series: Series, changed: Sequence[Booking], news: News) -> None:
     series, now = Series.objects.get(pk=series.pk), timezone.now()
     calendar, method = calendar_files.invitation(series)
     more: dict[str, Any] = {"calendar": calendar, "method": method, "reply_to": series.booked_by.user.email}
-    series.letter = post(series.member.user, *_words(series, changed, news), **more)
+    withdraw(str(series.uid))
+    series.letter = post(series.member.user, *_words(series, changed, news), about=str(series.uid), **more)
     series.save(update_fields=["letter"])
     for booking in changed if news in ("booked", "moved") else []:
         remind_at = next((booking.starts_at - lead for lead in REMIND_BEFORE if booking.starts_at - lead > now), None)
@@ -59,5 +60,11 @@ def remind(booking_id: int) -> None:
     for booking in locked(due):
         series = booking.series
         words = _words(series, [booking], "reminder")
-        post(series.member.user, *words, until=booking.starts_at, reply_to=series.booked_by.user.email)
+        post(
+            series.member.user,
+            *words,
+            until=booking.starts_at,
+            about=str(series.uid),
+            reply_to=series.booked_by.user.email,
+        )
         due.update(remind_at=None)

@@ -10,8 +10,8 @@ from django.utils import timezone
 from apps.core.errors import Refusal
 from apps.projects.actions import lock_project
 from apps.projects.models import Member
-from apps.scheduling.models import SILENCE, Session
-from apps.scheduling.queries import seconds_used, sessions_of
+from apps.scheduling.models import SILENCE, Booking, Session
+from apps.scheduling.queries import seconds_left, seconds_used, sessions_of, still_booked
 
 SHORTEST_DAY = timedelta(hours=23)
 
@@ -23,9 +23,7 @@ class Capped(Refusal):
 
 class AllSent(Capped):
     def __init__(self) -> None:
-        super().__init__(
-            "This session has sent you all its items. Finish any on your other screen, or start another after a rest."
-        )
+        super().__init__("This session has sent all the items that it may. You can start another after a rest.")
 
 
 class BudgetSpent(Refusal):
@@ -55,23 +53,37 @@ def day_start(member: Member, now: datetime) -> datetime:
     return last if last and now - last < SHORTEST_DAY else midnight
 
 
-def limits(member: Member, session: Session, booked: float, now: datetime) -> Iterator[tuple[float, Refusal]]:
+def limits(member: Member, session: Session, booking: Booking | None, now: datetime) -> Iterator[tuple[float, Refusal]]:
     """The seconds that each limit leaves, and what to say once it is reached. `session` is stored, and up to date."""
     project = member.project
     yield project.max_minutes * 60 - session.worked, rest_first(member, session, now)
     today = member.sessions.filter(day__gte=session.day).aggregate(total=Sum("worked", default=0.0))["total"]
     yield project.max_daily_minutes * 60 - today, Capped("You have reached today's cap. You can go on tomorrow.")
     if project.booked_only:
-        yield booked, NotBooked()
+        yield booking.seconds_left if booking else 0, NotBooked()
     if member.budget_hours is not None or project.budget_hours is not None:
         lock_project(project.pk)
-        used = seconds_used(project.pk, sessions_of(project.pk))
-        if member.budget_hours is not None:
-            yield member.budget_hours * 3600 - used[member.pk], BudgetSpent("you")
-        if project.budget_hours is not None:
-            # What colleagues at work may still use is set aside, so that together they cannot pass the total.
-            others = sessions_of(project.pk).filter(deadline__isnull=False, last_active_at__gt=now - SILENCE)
-            ahead = others.exclude(pk=session.pk).values_list("deadline", "last_active_at")
-            promised = sum(max(0, (deadline - since).total_seconds()) for deadline, since in ahead if deadline)
-            yield project.budget_hours * 3600 - used.total() - promised, BudgetSpent("this project")
+        yield from _budgets(member, booking, now)
     yield session.length - session.worked, Capped("You have worked the time that you chose.")
+
+
+def _budgets(member: Member, booking: Booking | None, now: datetime) -> Iterator[tuple[float, Refusal]]:
+    """Work on demand gets only the hours that are not booked, and not set aside for colleagues who are at work."""
+    project, sessions = member.project, sessions_of(member.project_id)
+    used, ahead = (
+        seconds_used(project.pk, sessions),
+        [one for one in still_booked(project.pk, sessions) if one != booking],
+    )
+    booked, left_of, aside = seconds_left(ahead), {one.pk: one.seconds_left for one in ahead}, 0.0
+    at_work = sessions.filter(last_active_at__gt=now - SILENCE).exclude(member=member)
+    unclaimed = float(booked.total())
+    for other in at_work:
+        promised = max(0, (other.deadline - other.last_active_at).total_seconds()) if other.deadline else 0
+        aside, unclaimed = aside + promised, unclaimed - min(promised, left_of.get(other.booking_id or 0, 0))
+    for whose, hours, spent, reserved in (
+        ("you", member.budget_hours, used[member.pk], booked[member.pk]),
+        ("this project", project.budget_hours, used.total() + aside, unclaimed),
+    ):
+        if hours is not None:
+            left = hours * 3600 - spent
+            yield max(left - reserved, min(left, booking.seconds_left if booking else 0)), BudgetSpent(whose)

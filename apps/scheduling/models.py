@@ -61,6 +61,7 @@ class Booking(models.Model):
     ends_at = models.DateTimeField()
     state = models.CharField(max_length=10, choices=State, default=State.INVITED)
     worked_before = models.FloatField(default=0)  # seconds, in sessions that have passed on to another booking
+    moved = models.BooleanField(default=False)
     remind_at = models.DateTimeField(null=True)
 
     worked: float  # seconds, from `with_time_worked`
@@ -80,6 +81,10 @@ class Booking(models.Model):
     @property
     def is_ahead(self) -> bool:
         return self.ends_at > timezone.now()
+
+    @property
+    def is_last(self) -> bool:
+        return not self.series.bookings.filter(planned_at__gt=self.planned_at).exists()
 
     @property
     def seconds_left(self) -> float:
@@ -109,6 +114,8 @@ class Session(models.Model):
     worked = models.FloatField(default=0)  # unpaused seconds, up to `last_active_at`
     last_active_at = models.DateTimeField()
     deadline = models.DateTimeField(null=True)  # while the clock runs: when the first of all its limits is reached
+    next_booking_at = models.DateTimeField(null=True)  # when its limits must be looked at again
+    worked_at_decision = models.FloatField(default=0)  # at the last one
     ended_at = models.DateTimeField(null=True)
 
     max_decisions = models.PositiveIntegerField(null=True)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Annotated, Self
 
 from django.db.models.functions import Greatest
+from django.utils import timezone
 from pydantic import Field, StringConstraints
 
 from apps.accounts.actions import Email
@@ -15,9 +17,10 @@ from apps.core.shapes import Shape, Text
 from apps.projects.actions import Sessions, lock_project, wait_for_decisions
 from apps.projects.models import Member, Project
 from apps.projects.queries import require
-from apps.scheduling.actions import stop_clock
-from apps.scheduling.models import Session
+from apps.scheduling.actions import limits_changed
+from apps.scheduling.queries import sessions_of
 
+RESUMABLE = timedelta(days=1)  # the longest rest
 Hours = Annotated[float, Field(ge=0, le=1_000_000)]
 
 
@@ -48,15 +51,14 @@ def _at_once(coordinator: Member) -> Iterator[None]:
         wait_for_decisions(coordinator.project_id)
         lock_project(coordinator.project_id)
         yield
-        for member in coordinator.project.members.filter(sessions__deadline__isnull=False):
-            stop_clock(member)
+        limits_changed(sessions_of(coordinator.project_id))
     coordinator.project.refresh_from_db()
 
 
 def set_caps(coordinator: Member, caps: Sessions) -> None:
     with _at_once(coordinator):
         Project.objects.filter(pk=coordinator.project_id).update(**caps.model_dump())
-        Session.objects.filter(member__project=coordinator.project_id, ended_at=None).update(
+        sessions_of(coordinator.project_id).filter(last_active_at__gt=timezone.now() - RESUMABLE).update(
             max_decisions=caps.max_decisions, items_sent=Greatest("items_sent", "decisions")
         )
         record("project.caps_set", coordinator.user_id, coordinator.project_id)

@@ -1,9 +1,9 @@
 """Whose hours are booked, and how many have been used."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Sum, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -42,9 +42,17 @@ def sessions_of(project_id: int) -> QuerySet[Session]:
 
 def with_time_worked(found: QuerySet[Booking], sessions: QuerySet[Session] | None = None) -> QuerySet[Booking]:
     """In these sessions, or in all."""
-    own = (Session.objects.all() if sessions is None else sessions).filter(booking=OuterRef("pk"))
+    sessions = Session.objects.all() if sessions is None else sessions
+    own = sessions.filter(booking=OuterRef("pk"))
     total = own.values("booking").annotate(total=Sum(F("worked") - F("booked_from"))).values("total")
-    return found.annotate(worked=F("worked_before") + Coalesce(Subquery(total), 0.0))  # type: ignore[no-redef]
+    since = sessions.filter(member=OuterRef("series__member"), last_active_at__gte=OuterRef("starts_at") - OPENS_EARLY)
+    before = Case(When(Q(worked_before__gt=0) & Exists(since), then="worked_before"), default=0.0)
+    return found.annotate(worked=before + Coalesce(Subquery(total), 0.0))  # type: ignore[no-redef]
+
+
+def next_booking_at(member: Member) -> datetime | None:
+    ahead = Booking.objects.filter(series__member=member, state__in=STANDING, starts_at__gt=timezone.now())
+    return ahead.order_by("starts_at").values_list("starts_at", flat=True).first()
 
 
 def coming(members: QuerySet[Member]) -> list[Booking]:

@@ -1,7 +1,7 @@
 """The account of expert hours: planned, booked and used, and whether the booked ones finish the rounds."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -10,16 +10,19 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.audit.actions import record
 from apps.core.db import write
+from apps.core.errors import Forbidden
+from apps.metrics.queries import reads_ahead
 from apps.projects.models import Member
 from apps.reads import visibility
 from apps.reads.visibility import Sight
-from apps.scheduling.models import Booking, Work
+from apps.scheduling.models import Booking, Series, Work
 from apps.scheduling.queries import held_meetings, seconds_left, seconds_used, still_booked
 from apps.studies.planning import Inputs, Pace, saved_inputs, work_out
 from apps.studies.queries import progress, sight_if_any
 from apps.tasks.models import Round
 from doubleread.tables import write_table
 
+JUST_TAKEN = timedelta(minutes=15)
 TIMESHEET = [
     "person",
     "name",
@@ -88,50 +91,84 @@ def account(
     }
 
 
+@dataclass
+class _Need:
+    """A round's hours of work, and those that the bookings so far cover."""
+
+    round: Round
+    reading: float
+    known_conflicts: float
+    conflicts_to_come: float
+    most_from_one: float
+    ahead: dict[str, float]  # by member id, the part of that which they have read
+    read: float = 0
+    ruled: float = 0
+
+    def cover(self, series: Series, hours: float) -> float:
+        """Returns what it has used of them."""
+        if series.work == Work.ADJUDICATION:  # a conflict cannot be ruled on before its reads
+            arisen = self.known_conflicts + self.conflicts_to_come * (self.read / self.reading if self.reading else 1)
+            hours = min(hours, arisen - self.ruled)
+            self.ruled += hours
+        elif series.work == Work.READING and self.round.is_read_by(series.member):
+            done = self.ahead.get(str(series.member_id), 0)  # nobody reads an item twice
+            hours = max(0, min(hours, self.reading - self.read, self.most_from_one - done))
+            self.read, self.ahead[str(series.member_id)] = self.read + hours, done + hours
+        else:
+            return 0
+        return hours
+
+    def as_json(self) -> dict[str, Any]:
+        works = {
+            "reading": (self.reading, self.read),
+            "adjudication": (self.known_conflicts + self.conflicts_to_come, self.ruled),
+        }
+        found = {
+            work: {"needed": needed, "booked": booked, "lacking": max(0, round(needed - booked, 6))}
+            for work, (needed, booked) in works.items()
+        }
+        return {"round": self.round.slug, "finishes": not any(one["lacking"] for one in found.values()), **found}
+
+
 def _forecast(
     coordinator: Member, standing: list[dict[str, Any]], ahead: list[Booking], pace: Pace
 ) -> list[dict[str, Any]]:
-    """Round by round, as they are dealt. A booking serves its own round first, and then the others."""
-    rounds = {round.slug: round for round in coordinator.project.rounds.all()}
-    spare = {booking: booking.seconds_left / 3600 for booking in ahead}
-    found = []
+    """Each booking in its turn serves its own round first, and then the others as they are dealt."""
+    rounds, lone = (
+        {round.slug: round for round in coordinator.project.rounds.all()},
+        reads_ahead(coordinator.project_id),
+    )
+    needs = []
     for figures in (one for one in standing if one["state"] != Round.State.PAUSED):
         round, unread = rounds[figures["slug"]], figures["tasks"] - figures["fully_read"]
         redo = figures.get("reads_to_redo", 0)
         reads = (max(figures["reads_wanted"] - figures["reads"], unread) if unread else 0) + redo
-        share_paired = 1 if round.reads > 1 else round.extra_reads / round.size
+        per_item = pace.hours(0, 1 if round.reads > 1 else round.extra_reads / round.size) * round.panel
         # Someone who is blind does not know the conflicts among the items that are read, so those are expected too.
-        paired = (unread + redo if "conflicts" in figures else figures["tasks"]) * share_paired
-        needed: dict[str, float] = {
-            Work.READING: pace.hours(reads),
-            Work.ADJUDICATION: pace.hours(0, paired, figures.get("conflicts", 0)) * round.panel,
-        }
-        if any(needed.values()):
-            found.append((round, needed, pace.hours(unread + redo), defaultdict[Any, float](float)))
-    for own_only in (True, False):
-        for round, needed, most_from_one, covered in found:
-            for booking, left in spare.items():
-                series = booking.series
-                if series.work not in needed or (own_only and series.round_id != round.pk):
-                    continue
-                room = needed[series.work] - covered[series.work]
-                if series.work == Work.READING:  # nobody reads an item twice, however many hours they have
-                    room = min(room, most_from_one - covered[series.member_id]) * round.is_read_by(series.member)
-                    covered[series.member_id] += min(room, left)
-                covered[series.work] += min(room, left)
-                spare[booking] = left - min(room, left)
-    return [
-        {"round": round.slug, "finishes": all(needed[work] - covered[work] < 1e-6 for work in needed)}
-        | {
-            str(work): {"needed": hours, "booked": covered[work], "lacking": max(0, hours - covered[work])}
-            for work, hours in needed.items()
-        }
-        for round, needed, _, covered in found
-    ]
+        known = (
+            pace.hours(0, 0, figures["conflicts"]) * round.panel
+            if "conflicts" in figures
+            else per_item * figures["fully_read"]
+        )
+        done = {member: pace.hours(count) for member, count in lone.get(round.slug, {}).items()}
+        if reads or known:
+            needs.append(
+                _Need(round, pace.hours(reads), known, per_item * (unread + redo), pace.hours(unread + redo), done)
+            )
+    for booking in ahead:
+        left = booking.seconds_left / 3600
+        for need in sorted(needs, key=lambda need: need.round.pk != booking.series.round_id):
+            left -= need.cover(booking.series, left)
+    return [need.as_json() for need in needs]
 
 
 def timesheet(coordinator: Member, format: Any) -> Iterator[str]:
     project, sessions = coordinator.project, visibility.sessions(coordinator).filter(worked__gt=0)
+    checkpoint = visibility.last_checkpoint(coordinator)
+    if visibility.settlers(coordinator) and (checkpoint is None or timezone.now() - checkpoint.at > JUST_TAKEN):
+        raise Forbidden(
+            "blind", "You read, and the timesheet shows adjudicators' time. Take a checkpoint, and then download it."
+        )
     with write():
         record("export.taken", coordinator.user_id, project.pk, table="timesheet", format=format)
     spells = [

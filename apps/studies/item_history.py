@@ -3,11 +3,15 @@
 from typing import Any
 
 from apps.adjudication.models import LabelOfRecord, Ruling
+from apps.guidelines.queries import current_version
+from apps.guidelines.questions import Choice
 from apps.items.models import Item
+from apps.metrics import certainty
 from apps.projects.models import Member
 from apps.reads import visibility
 from apps.reads.models import Read, is_text
 from apps.reads.visibility import Blind
+from apps.studies.case_lists import named
 from apps.tasks.models import State, Task
 from apps.workflow.cards import in_words
 
@@ -33,7 +37,21 @@ def history(member: Member, item: Item, *, sealed: bool) -> dict[str, Any]:
         withheld = "blind"
     visibility.log_sealed_look(member, [task.round for task in shown], item.pk)
     events += _decisions(shown, sight) + _labels(shown, sight) + _flags(member, tasks, shown)
-    return {"events": sorted(events, key=lambda event: event["at"]), "withheld": withheld}
+    return {
+        "events": sorted(events, key=lambda event: event["at"]),
+        "withheld": withheld,
+        "certainty": _certainty(shown, sight),
+    }
+
+
+def _certainty(tasks: list[Task], sight: visibility.Sight) -> list[dict[str, Any]]:
+    version = current_version(sight.project_id) if tasks else None
+    return [
+        {"question": question.key, "votes": found["votes"], "probabilities": named(question, found["probabilities"])}
+        for question in (version.questions if version else [])
+        if version and isinstance(question, Choice)
+        for found in certainty.stored(sight, version, question, [task.pk for task in tasks]).values()
+    ]
 
 
 def _decisions(tasks: list[Task], sight: visibility.Sight) -> list[dict[str, Any]]:

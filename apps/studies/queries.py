@@ -1,6 +1,5 @@
 """What the overview shows, for the page and the API alike."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from django.db.models import Count, QuerySet, Sum
@@ -12,11 +11,9 @@ from apps.projects.models import Member, Project
 from apps.reads import visibility
 from apps.reads.visibility import Blind, Reason, Sight
 from apps.tasks.models import Assignment, Exclusion, Task
-from apps.tasks.queries import ROLE_FOR, Queue
+from apps.tasks.queries import ROLE_FOR, Queue, fully_read
 from apps.workflow.staffing import COUNT_UP_TO
 from apps.workflow.work import waiting
-
-EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def own_work(member: Member) -> dict[str, int]:
@@ -31,12 +28,6 @@ def sight_if_any(member: Member) -> Sight | None:
         return visibility.look(member, Reason.STATISTICS) if member.coordinator else None
     except Blind:
         return None
-
-
-def fully_read(tasks: QuerySet[Task]) -> QuerySet[Task]:
-    """And not excluded. Naming each state and mark lets the index skip the unread ones, however many."""
-    kept = [Task.Aside.NO, Task.Aside.FLAGGED, Task.Aside.EXAMPLE]
-    return tasks.filter(state__in=Task.State.values, aside__in=kept, fully_read_at__gte=EPOCH)
 
 
 def _by_state(tasks: QuerySet[Task]) -> dict[tuple[int, str], int]:

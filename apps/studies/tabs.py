@@ -36,6 +36,15 @@ SECTIONS = {
         Page("Pace", "pace"),
         Page("Caps", "caps"),
     ],
+    "Agreement": [
+        Page("Matrix", "agreement"),
+        Page("Slices", "slices"),
+        Page("Readers", "readers"),
+        Page("Cases", "cases"),
+        Page("References", "references"),
+        Page("Audits", "audits"),
+        Page("Headroom", "headroom"),
+    ],
     "Exports": [Page("Exports", "exports", roles=("coordinator", "analyst")), Page("Audit log", "audit-log")],
 }
 

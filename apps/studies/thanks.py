@@ -22,9 +22,8 @@ from apps.reads import visibility
 from apps.reads.models import Read
 from apps.studies.models import Thanks
 from apps.studies.planning import Inputs, margin_of, saved_inputs
-from apps.studies.queries import fully_read
 from apps.tasks.models import Kind, Round, Task
-from apps.tasks.queries import CHECKS
+from apps.tasks.queries import CHECKS, fully_read
 
 
 def _own_work(round: Round) -> dict[int, dict[str, Any]]:
@@ -85,7 +84,7 @@ def notes(coordinator: Member, round: Round) -> list[Thanks]:
         without = total - work[member.pk]["reads"] // round.reads
         context = {"member": member, "round": round, "coordinator": coordinator.user, "items": total, **work[member.pk]}
         if not round.imported:
-            context |= {"margin": margin_of(total, round.strata, inputs), "without": without}
+            context |= {"margin": margin_of(total, round.strata, inputs), "expected": inputs.expected}
             context["margin_without"] = 0 < without < total and margin_of(without, round.strata, inputs)
         text = render_to_string("studies/thanks.txt", context | _effects(member, round))
         found.append(stored.get(member.pk) or Thanks(round=round, member=member, text=text.strip()))

@@ -206,6 +206,7 @@ class Kind(models.TextChoices):
     RULING = "ruling"
     RECHECK = "recheck"
     CONSENSUS = "consensus"
+    REVIEW = "review"  # of a reference answer that readers agree against
 
 
 class State(models.TextChoices):
@@ -229,7 +230,7 @@ class Assignment(models.Model):
     task = models.ForeignKey(Task, models.PROTECT, related_name="assignments", db_index=False)
     member = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)
-    slot = models.PositiveSmallIntegerField(null=True)  # none for practice, gold, repeats and consensus
+    slot = models.PositiveSmallIntegerField(null=True)  # none for practice, gold, repeats, consensus and reviews
     rationale = models.CharField(max_length=10, blank=True)  # for a quiet check, the rule of the block that hides it
     state = models.CharField(max_length=10, choices=State, default=State.HELD)
 

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -28,7 +29,7 @@ CHECKS = (Kind.PRACTICE, Kind.GOLD, Kind.REPEAT)  # reads that test their reader
 KINDS_IN = {
     Queue.READ: [Kind.READ, Kind.TIE_BREAK, Kind.REWORK, Kind.GOLD, Kind.REPEAT],
     Queue.PRACTICE: [Kind.PRACTICE],
-    Queue.ADJUDICATION: [Kind.FIRST_LOOK, Kind.RULING, Kind.RECHECK],
+    Queue.ADJUDICATION: [Kind.FIRST_LOOK, Kind.RULING, Kind.RECHECK, Kind.REVIEW],
     Queue.CONSENSUS: [Kind.CONSENSUS],
 }
 QUEUE_OF: dict[str, Queue] = {kind: queue for queue, kinds in KINDS_IN.items() for kind in kinds}
@@ -37,6 +38,7 @@ STATES_FOR = {
     Queue.ADJUDICATION: [Task.State.CONFLICT, Task.State.RECHECK],
     Queue.CONSENSUS: [Task.State.CONFLICT],
 }
+EPOCH = datetime.fromtimestamp(0, UTC)
 MOST_SENT = 5  # items of one queue that a person has been sent and has not answered
 READING = Q(kind__in=[*KINDS_IN[Queue.READ], Kind.PRACTICE])
 HAS_READ = READING & Q(state__in=[State.DONE, State.SPARE, State.REDONE])
@@ -102,3 +104,9 @@ def tasks_for(member: Member, queue: Queue) -> QuerySet[Task]:
         counted = own.filter(COUNTED_READ)
         return tasks.filter(Exists(counted), ~Exists(own.filter(LIVE, kind=Kind.CONSENSUS)))
     return tasks.filter(~Exists(own.filter(LIVE | Q(state__in=[State.SPARE, State.REDONE]))))
+
+
+def fully_read(tasks: QuerySet[Task]) -> QuerySet[Task]:
+    """And not excluded. Naming each state and mark lets the index skip the unread ones, however many."""
+    kept = [Task.Aside.NO, Task.Aside.FLAGGED, Task.Aside.EXAMPLE]
+    return tasks.filter(state__in=Task.State.values, aside__in=kept, fully_read_at__gte=EPOCH)

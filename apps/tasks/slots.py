@@ -78,7 +78,7 @@ def fill(assignment: Assignment, *, eligible: bool) -> Status:
     task, member = assignment.task, assignment.member
     if assignment.state == State.VOID:
         status = Status.STALE
-    elif assignment.kind in CHECKS:
+    elif assignment.kind in CHECKS or (assignment.kind == Kind.REVIEW and eligible):
         status = Status.ON_TIME if assignment.leased else Status.LATE
     elif assignment.kind == Kind.REWORK:
         return _fill_rework(assignment)

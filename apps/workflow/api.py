@@ -51,6 +51,7 @@ class Next(BaseModel):
     deadline: datetime
     reads: list[Shown] | None = None
     earlier: list[Shown] | None = None
+    reference: dict[str, Any] | None = None
 
 
 class Receipt(BaseModel):
@@ -82,6 +83,7 @@ def next_assignment(request: Request, slug: str) -> Response:
             "questions": [question.model_dump() for question in offer.questions],
             "rationale": offer.rationale,
             "deadline": taken.session and taken.session.deadline,
+            **({"reference": offer.reference} if offer.reference else {}),
             **{name: [_shown(one) for one in decisions] for name, decisions in others.items() if decisions},
         }
     )

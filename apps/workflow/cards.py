@@ -61,6 +61,7 @@ def card(offer: Offer) -> str:
             "privileged": offer.blocks(Field.Audience.ADJUDICATOR),
             "reads": [(read, in_words(read, shown)) for read in offer.reads],
             "earlier": [(ruling, in_words(ruling, shown)) for ruling in offer.earlier],
+            "reference": [q.display(offer.reference[q.key]) for q in shown if offer.reference.get(q.key) is not None],
             "between": contested(offer.questions[0], offer.reads) if offer.questions else [],
         }
     return render_to_string("workflow/card.html", context)

@@ -22,6 +22,8 @@ from apps.reads.queries import carried
 from apps.tasks.models import Assignment, Kind
 from apps.tasks.queries import BLIND_QUEUES, QUEUE_OF, Queue
 
+MOST_READS = 20  # shown in a review
+
 
 @dataclass
 class Offer:
@@ -34,6 +36,7 @@ class Offer:
     _content: dict[str, Any]
     reads: list[Read] = field(default_factory=list)
     earlier: list[Ruling] = field(default_factory=list)  # their own first look, or a colleague's proposal
+    reference: dict[str, Any] = field(default_factory=dict)  # in a review, the answers in question
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -83,6 +86,8 @@ def offers(member: Member, ids: list[UUID]) -> list[Offer]:
             offer.questions = questions_to_rule_on(assignment, guideline, reads[task.pk])
             if assignment.kind != Kind.FIRST_LOOK:
                 offer.reads, offer.earlier = reads[task.pk], carried(_earlier(member, assignment), guideline)[0]
+            if assignment.kind == Kind.REVIEW:
+                offer.reads, offer.reference = offer.reads[:MOST_READS], task.reference.answers
         found.append(offer)
     return found
 

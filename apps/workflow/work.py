@@ -12,6 +12,7 @@ from apps.adjudication.labels import cite_instead, pass_on, settle
 from apps.adjudication.queries import open_to
 from apps.calibration.actions import score
 from apps.calibration.dealing import deal_practice, fresh_cases, mix_in, must_practise
+from apps.calibration.reviews import deal_review, store_review, to_review
 from apps.core.db import locked, write
 from apps.core.errors import Refusal
 from apps.core.shapes import Paragraph, Shape, Text
@@ -34,7 +35,7 @@ from apps.scheduling.actions import (
 from apps.scheduling.models import MAKE_UP, Session
 from apps.scheduling.queries import open_booking
 from apps.tasks import dealing, flags, notes, slots
-from apps.tasks.models import Assignment, Flag, State, Task
+from apps.tasks.models import Assignment, Flag, Kind, State, Task
 from apps.tasks.queries import (
     BLIND_QUEUES,
     CHECKS,
@@ -103,7 +104,8 @@ def take(
     if len(mine) < count and _deal(member, queue, idle=not mine):
         mine = FRONT_OF_HAND[queue](member.pk)
     if not mine:
-        return Work(session)
+        stop_clock(member)
+        return Work()
     session = work_in(member, session, queue, minutes)
     if session.max_decisions is not None:  # near the cap, all that may be sent can be what was put off to the back
         mine = list(hand(member.pk).filter(kind__in=KINDS_IN[queue]))
@@ -120,6 +122,8 @@ def _deal(member: Member, queue: Queue, *, idle: bool) -> bool:
     lock_project(member.project_id)
     for absent in locked(lapsed_members(member.project_id).exclude(pk=member.pk), skip_locked=True):
         end_session(absent, reason="lapsed")
+    if queue == Queue.ADJUDICATION and deal_review(member):
+        return True
     tasks, booking = open_to(member, queue), open_booking(member, queue)
     booked_round = booking.series.round_id if booking else None
     block = dealing.deal(member, queue, tasks, booked_round)
@@ -149,6 +153,8 @@ def answer(member: Member, assignment_id: UUID, given: Answer, channel: Channel)
                 cite_instead(replaced, read)
             else:
                 settle(assignment.task, current)
+    elif assignment.kind == Kind.REVIEW:
+        stored = store_review(assignment, given, channel, current)
     else:
         stored = store_ruling(assignment, given, channel, current)
     if stored.created:
@@ -213,8 +219,8 @@ def waiting(member: Member, queue: Queue, limit: int) -> int:
     if queue == Queue.PRACTICE:
         return min(limit, held.count() + fresh_cases(member, gold=False).count())
     tasks = open_to(member, queue).filter(round__in=rounds_for(member, queue))
-    rework = owed(member)[:limit].count() if queue == Queue.READ else 0
+    more = owed(member) if queue == Queue.READ else to_review(member) if queue == Queue.ADJUDICATION else tasks.none()
     # Where there are quiet checks, a count that stood still after an item would show that it was one.
     quiet = queue == Queue.READ and (member.project.gold_rate or member.project.repeat_rate)
     in_hand = dealing.BLOCK // 2 * held.exists() if quiet else held.count()
-    return min(limit, in_hand + rework + tasks[:limit].count())
+    return min(limit, in_hand + more[:limit].count() + tasks[:limit].count())

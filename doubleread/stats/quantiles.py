@@ -1,13 +1,12 @@
 """The median, for skewed quantities such as seconds per decision."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from doubleread.stats.estimates import TAIL, Estimate, undefined
 
 
-def median(values: Sequence[float]) -> Estimate:
+def median(values: ArrayLike) -> Estimate:
     """The median, between the two order statistics that cover it at least 95% of the time for any distribution."""
     ranked = np.sort(np.asarray(values, dtype=np.float64))
     if not np.isfinite(ranked).all():

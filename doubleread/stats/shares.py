@@ -5,7 +5,7 @@ from doubleread.stats.estimates import Estimate, undefined
 Z = 1.959964
 
 
-def share(count: int, total: int) -> Estimate:
+def share(count: float, total: float) -> Estimate:
     """`count` of `total`, with Wilson's 95% interval, which holds near 0 and 1 where the usual one does not."""
     if not total:
         return undefined("There is nothing to count yet.")

@@ -53,6 +53,7 @@ def test_a_series_keeps_its_local_hour_and_everyone_sees_their_own(study):
     ("wanted", "cause"),
     [
         ({"starts": "2027-03-28T02:30", "time_zone": "Europe/Paris"}, "clocks go forward"),
+        ({"starts": "2027-03-21T02:30", "time_zone": "Europe/Paris", "weeks": 2}, "clocks go forward"),
         ({"starts": "2027-02-01T09:00"}, "from now"),
         ({"starts": "0001-01-01T00:00"}, "year"),
         ({"time_zone": "../etc/passwd"}, "not a time zone"),
@@ -103,10 +104,13 @@ def test_the_invitation_follows_every_change(study, mail_server):
     type(team.cora.user).objects.update(name=HOSTILE)
     mail_server.start()
     one, two, three = (f"{one['id']}/" for one in team.cora.book("ana", "2027-03-02T09:00", weeks=3).json())
+    run_due()
     assert team.ben.own(one, coming=True).status_code == 404
     assert team.ana.own(one, coming=True, later_too=True).json()["state"] == "confirmed"
     assert team.cora.post(f"bookings/{two}", starts="2027-03-10T11:00", minutes=30).json()["state"] == "invited"
+    run_due()
     assert team.ana.own(three, coming=False).json()["state"] == "declined"
+    run_due()
     assert "declined 1 coming session" in str(team.cora.get().json()["stuck"])
     team.cora.api.delete(f"/api/v1/projects/study/bookings/{one}?later_too")
     run_due()
@@ -157,6 +161,17 @@ def test_mail_waits_while_the_server_is_down_and_a_reminder_follows_a_move(study
         clock.shift(timedelta(hours=hours))
         run_due(), run_due()
         assert [message["Subject"].split(":")[0] for message in mail_server.handler.messages] == subjects
+
+
+def test_after_an_outage_only_the_last_word_on_a_booking_is_sent(study, mail_server, clock):
+    team = study()
+    (booking,) = team.cora.book("ana", "2027-03-05T09:00").json()
+    run_due()
+    team.cora.api.delete(f"/api/v1/projects/study/bookings/{booking['id']}/")
+    mail_server.start()
+    clock.shift(timedelta(hours=1))
+    run_due()
+    assert [message["Subject"].split(":")[0] for message in mail_server.handler.messages] == ["Cancelled"]
 
 
 def test_without_a_mail_server_the_page_offers_the_link_and_the_file(study):

@@ -53,6 +53,42 @@ def test_the_forecast_uses_the_measured_pace_and_includes_adjudication(study, cl
     assert forecast()["finishes"]
 
 
+def test_the_forecast_knows_who_has_read_what_and_what_comes_first(study):
+    team = study(40)
+    team.ana.read_all(seconds=30.0)
+    run_jobs()
+    team.cora.book("judy", "2027-03-02T09:00", work="adjudication"), team.cora.book("ana", "2027-03-03T09:00")
+    assert team.cora.get("budget/").json()["forecast"][0]["reading"]["booked"] == 0
+    team.cora.book("ben", "2027-03-04T09:00")
+    (forecast,) = team.cora.get("budget/").json()["forecast"]
+    assert (forecast["reading"]["lacking"], forecast["adjudication"]["booked"]) == (0, 0)
+
+
+def test_work_on_demand_leaves_the_booked_hours(study, clock):
+    team = study(40, budget={"hours": 2})
+    team.cora.book("ben", "2027-03-01T08:00", 120)
+    assert (team.ana.ask().json()["code"], team.ben.ask().status_code) == ("budget_spent", 200)
+
+
+def test_a_session_that_began_early_comes_under_its_booking(study, clock):
+    team = study(40)
+    (booking,) = team.cora.book("ana", "2027-03-01T08:20").json()
+    work(team.ana, clock, 10, 300)
+    assert team.cora.get(f"bookings/{booking['id']}/").json()["minutes_worked"] == pytest.approx(30, abs=0.3)
+    assert team.cora.post(f"bookings/{booking['id']}/", starts="2027-03-02T09:00", minutes=30).json()["code"] == "begun"
+
+
+def test_neither_a_colleagues_change_nor_an_empty_queue_is_charged(study, clock):
+    team = study(1)
+    offer = team.ana.next()
+    clock.shift(540)
+    team.cora.post("budget/", hours=5)
+    team.ana.answer(offer, seconds=5.0), team.ben.decide(), team.ben.next()
+    clock.shift(540)
+    team.ben.post("stop/")
+    assert team.cora.get("budget/").json()["used"] * 3600 == pytest.approx(5, abs=2)
+
+
 def test_the_timesheet_counts_unpaused_time_and_held_meetings(study, clock):
     team = study(20, budget={"currency": "=EUR", "experts": {"ana@example.org": {"rate": 120}}})
     work(team.ana, clock, 3, 300)
@@ -69,6 +105,8 @@ def test_the_timesheet_counts_unpaused_time_and_held_meetings(study, clock):
     assert [float(row[name]) for row in rows for name in ("minutes", "cost")] == pytest.approx(
         [30, 60, 45, 90], abs=0.4
     )
+    team.cora.post(f"bookings/{meeting['id']}/held/", held=False)
+    assert "booking" not in text_of(team.cora.get("timesheet.csv"))
 
 
 def test_only_coordinators_see_rates(study):
@@ -86,13 +124,17 @@ def test_an_adjudicators_time_does_not_tell_a_coordinator_who_reads_of_a_conflic
     run_jobs()
 
     def seen():
-        return [text_of(team.ana.get(path)) for path in ("budget/", "bookings/", "timesheet.jsonl")]
+        return [text_of(team.ana.get(path)) for path in ("budget/", "bookings/")]
 
     before = seen()
     work(team.judy, clock, 1, 120, kind="adjudication")
     assert seen() == before
+    assert team.ana.get("timesheet.csv").json()["code"] == "blind"
+    team.cora.set_roles("judy", "analyst")
+    assert "judy" not in seen()[0]
     team.ana.post("checkpoint/")
     assert json.loads(seen()[1])[0]["minutes_worked"] == 2
+    assert "judy" in text_of(team.ana.get("timesheet.csv"))
 
 
 def test_pace_by_session_reader_label_and_version(study):

@@ -142,3 +142,15 @@ def test_a_coordinator_books_and_the_expert_confirms_and_works(study, timed, loo
         page.goto(cora.url.replace("/hours/", f"/{path}/"))
         expect(page.get_by_text(words)).to_be_visible()
         look(page)
+
+
+def test_a_long_item_counts_while_it_is_read_and_closing_the_page_stops_the_clock(study, timed):
+    ana = timed(study(30).ana)
+    for step in range(5):
+        timed.spend(3)
+        ana.page.mouse.move(100 + step, 200)
+        with ana.page.expect_response("**/sync/"):
+            ana.page.clock.fast_forward(5000)
+    ana.page.goto(ana.url.removesuffix("read/"))
+    ana.page.wait_for_timeout(300)
+    assert (Session.objects.get().worked, Session.objects.get().deadline) == (pytest.approx(900, abs=20), None)

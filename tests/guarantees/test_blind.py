@@ -62,11 +62,13 @@ def test_a_reader_sees_the_same_whether_or_not_their_partner_agreed(study, clock
     own = team.ben.read_all("mutual")
     partners = team.ana.read_all("mutual")
 
-    logged = ["/checkpoint/", "/invitation/", "/plan/", "/resume/", "/readers/", "/calibration/"]
+    logged = ["/checkpoint/", "/invitation/", "/plan/", "/resume/", "/readers/", "/calibration/", "/caps/"]
+
+    unrelated = ("/study.toml", "/budget/", "/hours/", "/timesheet.csv", "/timesheet.jsonl")  # correcting takes time
 
     def view():
         run_jobs()
-        seen = everything_seen(team, team.ben, own[0]["assignment"], ("/study.toml",), skip_posts=logged)
+        seen = everything_seen(team, team.ben, own[0]["assignment"], unrelated, skip_posts=logged)
         changing = r'(csrfmiddlewaretoken|seed)" value="\w+|"seconds_left": [\d.]+|<small>[^·]*·'
         return {name: (status, re.sub(changing, "", text)) for name, (status, text) in seen.items()}
 

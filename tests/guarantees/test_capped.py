@@ -3,8 +3,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from apps.core.errors import Refusal
+from apps.projects.queries import membership
 from apps.scheduling.models import Session
-from apps.tasks.queries import hand
+from apps.tasks.queries import Queue, hand
+from apps.workflow import work
 from tests.support.invariants import check_tasks
 from tests.support.studies import TEAM, run_due
 
@@ -232,3 +235,19 @@ def test_a_screen_that_goes_on_is_stopped_at_the_cap_where_no_rest_is_asked_for(
     ana.decide()
     assert ana.sync(going_on=True).json()["refused"]["code"] == "session_capped"
     assert len(ana.sync(minutes=30).json()["cards"]) == 1
+
+
+def test_a_new_cap_on_decisions_holds_for_a_session_that_is_resumed(study):
+    team = study(30)
+    team.ana.decide(), team.ana.post("stop/")
+    team.cora.post("caps/", max_decisions=2)
+    team.ana.decide()
+    assert is_capped(team.ana.ask())
+
+
+def test_a_limit_that_is_saved_while_a_request_waits_holds_for_it(study):
+    team = study()
+    waiting = membership(team.ana.user, "study")
+    team.cora.post("budget/", hours=0)
+    with pytest.raises(Refusal, match="budgeted"):
+        work.take(waiting, Queue.READ, 1)

@@ -25,7 +25,7 @@ def test_the_job_gives_the_worked_example_and_rulings_do_not_change_it(study):
 
     page = team.cora.page().text
     assert page.index('class="matrix"') < page.index("kappa")
-    assert [page.count(f">{cell}</td>") for cell in (86, 8, 6)] == [1, 1, 1]
+    assert [page.count(f">{cell}</a></td>") for cell in (86, 8, 6)] == [1, 1, 1]
     assert "100 items" in page
 
 

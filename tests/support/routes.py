@@ -30,6 +30,7 @@ def every_path(team, assignment):
         "token_id": [0],
         "flag_id": [0, *team.project.flags.values_list("pk", flat=True)],
         "booking_id": [0, *Booking.objects.values_list("pk", flat=True)[:2]],
+        "chart": ["matrix", "slices"],
         "note_id": [0],
         "number": [1, 2],
         "import_id": [0, *Import.objects.values_list("pk", flat=True)],

@@ -7,6 +7,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("adjudication", "0001_initial"),
         ("projects", "0001_initial"),
         ("tasks", "0001_initial"),
     ]
@@ -46,6 +47,7 @@ class Migration(migrations.Migration):
                             ("ruling", "Ruling"),
                             ("recheck", "Recheck"),
                             ("consensus", "Consensus"),
+                            ("review", "Review"),
                         ],
                         max_length=10,
                     ),
@@ -84,10 +86,21 @@ class Migration(migrations.Migration):
                 ("answers", models.JSONField()),
                 ("explanation", models.TextField(blank=True)),
                 ("retired", models.BooleanField(default=False)),
+                ("disputed", models.BooleanField(default=False)),
                 (
                     "project",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="references", to="projects.project"
+                    ),
+                ),
+                (
+                    "ruling",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="adjudication.ruling",
                     ),
                 ),
                 (

@@ -1,5 +1,9 @@
+from collections.abc import Callable
+from typing import Any
+
 from django import template
 from django.template.defaultfilters import floatformat
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
@@ -53,3 +57,20 @@ def hours(count: float) -> str:
 def typed(number: float | None) -> str:
     """As the value of a field."""
     return "" if number is None else f"{number:.12g}"
+
+
+def _with_interval(found: Any, shown: Callable[[float], object], unit: str = "") -> SafeString:
+    if found["value"] is None:
+        return format_html('<small title="{}">undefined</small>', found["reason"])
+    value, low, high = (shown(found[name]) for name in ("value", "low", "high"))
+    return format_html("<strong>{}{}</strong> <small>{} to {}</small>", value, unit, low, high)
+
+
+@register.filter
+def estimate(found: Any, digits: int = 2) -> SafeString:
+    return _with_interval(found, lambda value: floatformat(value, digits))
+
+
+@register.filter
+def as_percent(found: Any) -> SafeString:
+    return _with_interval(found, lambda value: percent(value, 1), "%")

@@ -17,6 +17,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("reply_to", models.EmailField(blank=True, max_length=254)),
+                ("about", models.CharField(blank=True, db_index=True, max_length=40)),
                 ("subject", models.TextField()),
                 ("text", models.TextField()),
                 ("calendar", models.TextField(blank=True)),

@@ -47,6 +47,7 @@ class Migration(migrations.Migration):
                 ("reader", models.BooleanField(default=False)),
                 ("adjudicator", models.BooleanField(default=False)),
                 ("analyst", models.BooleanField(default=False)),
+                ("was_adjudicator", models.BooleanField(default=False)),
                 ("qualifications", models.TextField(blank=True)),
                 ("experience_years", models.PositiveSmallIntegerField(null=True)),
                 ("behind_since", models.PositiveIntegerField(null=True)),

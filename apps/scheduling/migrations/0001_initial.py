@@ -90,6 +90,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("worked_before", models.FloatField(default=0)),
+                ("moved", models.BooleanField(default=False)),
                 ("remind_at", models.DateTimeField(null=True)),
                 (
                     "series",
@@ -111,6 +112,8 @@ class Migration(migrations.Migration):
                 ("worked", models.FloatField(default=0)),
                 ("last_active_at", models.DateTimeField()),
                 ("deadline", models.DateTimeField(null=True)),
+                ("next_booking_at", models.DateTimeField(null=True)),
+                ("worked_at_decision", models.FloatField(default=0)),
                 ("ended_at", models.DateTimeField(null=True)),
                 ("max_decisions", models.PositiveIntegerField(null=True)),
                 ("decisions", models.PositiveIntegerField(default=0)),

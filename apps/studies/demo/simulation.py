@@ -1,8 +1,9 @@
 """The demo's earlier work, done by simulated people through the real actions.
 
-They answer from hidden columns of `clauses.csv`, whose labels and rationales are model-labelled.
+They answer from columns of `clauses.csv` that the study leaves out, whose labels and rationales are model-labelled.
 """
 
+import csv
 import random
 import tomllib
 from collections.abc import Callable
@@ -18,8 +19,10 @@ from apps.calibration.references import from_labels
 from apps.core.db import write
 from apps.guidelines.actions import add_to_faq
 from apps.guidelines.queries import current_version
-from apps.metrics.jobs import summarise_project
+from apps.metrics.jobs import compute
+from apps.metrics.models import Summary
 from apps.projects.models import Member, Project
+from apps.reads import visibility
 from apps.reads.actions import Answer
 from apps.reads.models import Channel
 from apps.scheduling import bookings
@@ -79,6 +82,8 @@ def _revise(coordinator: Member) -> None:
 def demo_project(site: str) -> Project:
     if existing := Project.objects.filter(simulated=True).first():
         return existing
+    with Path(__file__).with_name("clauses.csv").open(encoding="utf-8", newline="") as file:
+        clauses = {row["clause_id"]: row for row in csv.DictReader(file)}
     nine, hours = timezone.now().replace(hour=9, minute=0, second=0), cycle([14, 10, 9])
     with time_machine.travel(nine - timedelta(days=7)) as clock:
         project = load_study(Path(__file__).with_name("study.toml"), simulated=True)
@@ -93,7 +98,7 @@ def demo_project(site: str) -> Project:
             for _ in range(decisions):
                 for pk in work.take(member, queue, 1).assignments:
                     item = Assignment.objects.select_related("task__item").get(pk=pk).task.item
-                    answer = decide(item.content, random.Random(f"{email} {item.external_id}"))
+                    answer = decide(clauses[item.external_id], random.Random(f"{email} {item.external_id}"))
                     clock.shift(answer.seconds or 0)
                     work.answer(member, pk, answer, Channel.SIMULATION)
             work.stop(member)
@@ -123,5 +128,5 @@ def demo_project(site: str) -> Project:
         booking = _book(project, site, f"{name}@example.org", kind, nine + timedelta(days=days, hours=days), 45, weeks)
         if days < 3:
             bookings.reply(booking, coming=True, later_too=False)
-    summarise_project(project.pk)
+    compute(visibility.everything(project), *Summary.Topic)
     return project

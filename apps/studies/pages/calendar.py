@@ -17,7 +17,7 @@ from rest_framework.response import Response
 
 from apps.accounts.actions import time_zones
 from apps.accounts.queries import caller
-from apps.core.api import Download, Error, attachment, query_parameters, site_of, switch
+from apps.core.api import Download, Error, asked, attachment, query_parameters, site_of, switch
 from apps.core.errors import Refusal
 from apps.core.forms import given, options
 from apps.core.shapes import Shape, parse
@@ -98,7 +98,7 @@ def _bookings(member: Member) -> Any:
 
 
 def _span(request: HttpRequest | Request) -> tuple[datetime, datetime]:
-    wanted = parse(Weeks, {name: request.GET[name] for name in Weeks.model_fields if request.GET.get(name)})
+    wanted = parse(Weeks, asked(request, Weeks))
     start = hours.monday(caller(request), wanted.day)
     return start, start + wanted.weeks * WEEK
 
@@ -164,6 +164,9 @@ def booking_page(request: HttpRequest, slug: str, booking_id: int) -> HttpRespon
         if "cancel" in request.POST:
             actions.cancel(member, booking, later_too=request.POST["cancel"] == "later")
             return redirect("booking", slug, booking_id)
+        if "held" in request.POST:
+            actions.mark_held(member, booking, held=request.POST["held"] == "yes")
+            return redirect("booking", slug, booking_id)
         if form.is_valid():
             actions.move(member, booking, parse(actions.When, form.said()))
             return redirect("booking", slug, booking_id)
@@ -223,4 +226,17 @@ def booking_call(request: Request, slug: str, booking_id: int) -> Response:
         actions.move(member, booking, parse(actions.When, request.body))
     elif request.method == "DELETE":
         actions.cancel(member, booking, later_too=switch(request, "later_too"))
+    return Response(as_json(_bookings(member).get(pk=booking_id)))
+
+
+class Held(Shape):
+    held: bool
+
+
+@extend_schema(request=Held, responses={200: Booked, 409: Error})
+@api_view(["POST"])
+def held_call(request: Request, slug: str, booking_id: int) -> Response:
+    """Say whether guideline work that is over took place."""
+    member = membership(caller(request), slug, "coordinator")
+    actions.mark_held(member, get_object_or_404(_bookings(member), pk=booking_id), held=parse(Held, request.body).held)
     return Response(as_json(_bookings(member).get(pk=booking_id)))

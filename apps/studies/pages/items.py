@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from apps.accounts.queries import caller
-from apps.core.api import Error, query_parameters, switch
+from apps.core.api import Error, asked, query_parameters, switch
 from apps.core.shapes import parse
 from apps.imports.actions import remove_items
 from apps.imports.models import Import
@@ -31,9 +31,7 @@ SNIPPET = 160
 
 
 def _filters(request: HttpRequest | Request) -> Filters:
-    return parse(
-        Filters, {name: value for name in Filters.model_fields if (value := request.GET.get(name, "").strip())}
-    )
+    return parse(Filters, asked(request, Filters))
 
 
 def _snippet(fields: dict[str, Any], first: list[str], wanted: str | None) -> str:

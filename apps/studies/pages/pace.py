@@ -23,10 +23,7 @@ def pace_page(request: HttpRequest, slug: str) -> HttpResponse:
     sight = sight_if_any(member)
     pace = latest_pace(sight) if sight else {}
     if pace.get("readers"):
-        pace["charts"] = [
-            charts.speed(pace["fatigue"]["log_seconds"]),
-            charts.disagreement(pace["fatigue"]["disagreement"]),
-        ]
+        pace["charts"] = charts.courses(pace)
         for session in pace["sessions"]:
             session["started_at"] = datetime.fromisoformat(session["started_at"])
     return project_page(request, member, "pace", pace=pace, sight=sight, checkpoint=visibility.last_checkpoint(member))

@@ -29,7 +29,7 @@ from apps.studies.planning import Inputs, margin_of, saved_inputs
 from apps.studies.views import project_page
 from apps.tasks import rounds
 from apps.tasks.models import Round, Task
-from apps.tasks.queries import unread
+from apps.tasks.queries import fully_read, unread
 from apps.workflow.opening import Opening, open_round, review
 
 PROTOCOL = [
@@ -105,7 +105,7 @@ def _if_closed(member: Member, round: Round, keep: int | None) -> dict[str, Any]
         "finished_prefix": prefix,
         "keep": keep,
         "to_read": unread(round).filter(position__lte=keep).count(),
-        "read_but_left_out": queries.fully_read(round.tasks.all()).filter(position__gt=keep).count(),
+        "read_but_left_out": fully_read(round.tasks.all()).filter(position__gt=keep).count(),
         "margin": margin_of(keep, kept.strata, saved_inputs(member.project) or Inputs()),
         "strata": kept.strata,
         "audit_power": kept.audit_power,

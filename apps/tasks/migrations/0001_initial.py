@@ -33,6 +33,7 @@ class Migration(migrations.Migration):
                             ("ruling", "Ruling"),
                             ("recheck", "Recheck"),
                             ("consensus", "Consensus"),
+                            ("review", "Review"),
                         ],
                         max_length=10,
                     ),

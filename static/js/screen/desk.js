@@ -5,6 +5,7 @@ import { Store } from "./store.js";
 
 const BATCH = 50;
 const AFTER_THE_PAINT_MS = 40; // sending waits, so that nothing competes with showing the next item
+const HEARTBEAT_MS = 120_000;
 const DRAFT_LIFE_MS = 30 * 24 * 3600 * 1000;
 const CAN_BE_MENDED = ["invalid", "rationale_required"];
 const NEEDS_A_NEW_PAGE = ["guideline_changed", "practice_required"];
@@ -71,6 +72,16 @@ export class Desk {
   stop(ending) {
     Object.assign(this, { intent: "stop", ending, cards: [], correction: null, pausedAt: this.pausedAt ?? Date.now() });
     this.link.sync();
+  }
+
+  // So that the time spent on a long item counts, and its lease holds.
+  stillHere() {
+    if (this.intent === "work" && !this.timeIsUp && Date.now() - this.link.sentAt > HEARTBEAT_MS) this.link.sync();
+  }
+
+  leave() {
+    const body = { person: this.person, kind: this.kind, then: "pause", decisions: [], have: [] };
+    if (this.session && !this.pausedAt) this.link.post(body, { keepalive: true }).catch(() => {});
   }
 
   // At the deadline the server says whether any time is left, as after an absence. Out of its reach, none is.

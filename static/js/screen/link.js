@@ -5,6 +5,7 @@ const LONGEST_WAIT_MS = 4000;
 
 export class Link {
   trouble = null; // "offline", "signed_out" or "removed" while requests do not get through
+  sentAt = 0;
   #busy = false;
   #again = false;
   #failures = 0;
@@ -33,16 +34,21 @@ export class Link {
     }
   }
 
+  post(body, options) {
+    return fetch(this.url, {
+      method: "POST",
+      // Read afresh each time: signing in again, in any tab, changes it.
+      headers: { "Content-Type": "application/json", "X-CSRFToken": document.cookie.match(/\bcsrftoken=(\w+)/)?.[1] },
+      body: JSON.stringify(body),
+      ...options,
+    });
+  }
+
   async #exchange(body) {
+    this.sentAt = Date.now();
     let reply;
     try {
-      const response = await fetch(this.url, {
-        method: "POST",
-        // Read afresh each time: signing in again, in any tab, changes it.
-        headers: { "Content-Type": "application/json", "X-CSRFToken": document.cookie.match(/\bcsrftoken=(\w+)/)?.[1] },
-        body: JSON.stringify(body),
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      });
+      const response = await this.post(body, { signal: AbortSignal.timeout(TIMEOUT_MS) });
       this.trouble = response.ok ? null : ({ 403: "signed_out", 404: "removed" }[response.status] ?? "offline");
       if (response.ok) reply = await response.json();
     } catch {

@@ -170,7 +170,7 @@ slot.addEventListener("input", ({ target }) => {
   if (target === views.card.rationale) completion.show(target);
   keepDraft();
 });
-addEventListener("pagehide", keepDraft);
+addEventListener("pagehide", () => (keepDraft(), desk.leave()));
 addEventListener("beforeunload", (event) => desk.outbox.fragile && event.preventDefault());
 setUpDialogs({
   reopen: (assignment) => (reopen(assignment), views.render()),
@@ -179,7 +179,7 @@ setUpDialogs({
   flag: (concern) => (desk.decide("flag", concern, { hold: concern.reason === "recused_group" }), views.render()),
 });
 
-setInterval(() => views.render(), 5000);
+setInterval(() => (views.stopwatch.active && desk.stillHere(), views.render()), 5000);
 desk.link.sync(); // whatever an earlier visit left unsaved
 views.render();
 completion.load("rationales/");

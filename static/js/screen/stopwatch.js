@@ -19,6 +19,10 @@ export class Stopwatch {
     this.#since = this.#wanted && !document.hidden ? now : null;
   }
 
+  get active() {
+    return this.#since !== null && performance.now() - this.#since < Math.min(this.idleMs, 60_000);
+  }
+
   run(wanted) {
     this.#wanted = wanted;
     this.#lap();

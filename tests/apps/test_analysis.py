@@ -1,0 +1,238 @@
+import csv
+import io
+from xml.etree import ElementTree
+
+import pytest
+
+from apps.audit.models import Event
+from apps.jobs.models import Job
+from apps.metrics.models import Summary
+from tests.support.studies import QUESTION, TEAM, clauses, run_due, run_jobs, text_of
+
+LABELS = QUESTION["labels"]
+QUICK = {"rationale": "optional", "purpose": "training"}
+
+
+def number(offer):
+    return int(offer["fields"]["clause"].split()[1])
+
+
+def usual(offer):
+    return LABELS[number(offer) % 3]
+
+
+def analysis(team, query=""):
+    run_jobs()
+    response = team.cora.get(f"analysis/?{query}")
+    assert response.status_code == 200, response.content
+    return response.json()
+
+
+def answer_all(person, answers):
+    while offer := person.next():
+        assert person.act(offer, "answer", **answers(number(offer))).status_code == 201
+
+
+@pytest.fixture
+def lopsided(study):
+    """At one site, Ben calls everything mutual."""
+    rows = [
+        row | {"site": ["North", " north", "South", "<b>\x01West"][n % 4], "age": n}
+        for n, row in enumerate(clauses(96))
+    ]
+    team = study(rows, round=QUICK)
+    team.ana.read_all(usual, rationale="by Ana")
+    team.ben.read_all(lambda offer: "mutual" if number(offer) % 4 == 3 else usual(offer), rationale="by Ben")
+    return team
+
+
+def test_the_analysis_says_where_the_reference_is_weak_and_why(lopsided):
+    lopsided.judy.rule_all(usual, cause="guideline")
+    lopsided.cora.post("members/", email="ben@example.org", roles=["reader"], qualifications="Bar")
+    found = analysis(lopsided, "model_error=0.1")["questions"]["label"]
+    first = found["slices"][0]
+    assert (first["by"], first["name"], first["items"], first["stands_out"]) == ("field site", "<b>\x01West", 24, True)
+    assert (first["agreement"]["value"], first["rest"]) == (pytest.approx(1 / 3), 1)
+    assert {one["name"].lower(): one["items"] for one in found["slices"] if one["by"] == "field site"}["north"] == 48
+    assert [one["stands_out"] for one in found["slices"] if one["by"] == "field age"] == [False] * 4
+    ana, ben = found["readers"]
+    assert [(one["overruled"]["count"], one["overruled"]["of"]) for one in (ana, ben)] == [(0, 16), (16, 16)]
+    assert ([(call["label"], call["alone"]) for call in ben["over_calls"]], ben["qualifications"]) == (
+        [("mutual", 16)],
+        "Bar",
+    )
+    assert (found["adjudication_rate"]["count"], found["headroom"]["floor"]["value"]) == (16, 0)
+    assert found["headroom"]["causes"]["guideline"]["value"] == pytest.approx(1 / 6)
+    assert found["headroom"]["recommendation"] == "fix_the_labelling"
+
+    for page in ("", "slices/", "readers/", "cases/", "references/", "audits/", "headroom/?model_error_percent=50"):
+        response = lopsided.cora.page(f"agreement/{page}")
+        assert (response.status_code, "<b>" in response.text) == (200, False)
+    assert "Fund modelling." in response.text
+    for chart in ("matrix", "labels", "coefficients", "slices", "readers", "causes", "speed", "disagreement"):
+        assert ElementTree.fromstring(text_of(lopsided.cora.get(f"charts/{chart}.svg"))).tag.endswith("svg")
+    cells = csv.reader(io.StringIO(text_of(lopsided.cora.get("charts/matrix.csv"))))
+    assert [float(row[2]) for row in list(cells)[1:]] == [32, 8, 8, 24, 0, 24]
+
+
+def test_a_cell_opens_its_cases_and_each_has_its_certainty(lopsided):
+    run_jobs()
+    split = lopsided.cora.get("analysis/cases/?label=0&other=1").json()
+    assert sorted(case["number"] - 1 for case in split["cases"]) == list(range(7, 96, 12))
+    case = split["cases"][0]
+    assert [(one["answer"], one["rationale"]) for one in case["decisions"]] == [
+        ("one-way", "by Ana"),
+        ("mutual", "by Ben"),
+    ]
+    assert (sum(one["probability"] for one in case["probabilities"]), case["method"]) == (
+        pytest.approx(1, abs=0.02),
+        "open",
+    )
+    page = lopsided.cora.get("analysis/cases/?label=0&other=0").json()
+    rest = lopsided.cora.get(f"analysis/cases/?label=0&other=0&after={page['after']}").json()
+    assert (len({case["number"] for case in page["cases"] + rest["cases"]}), rest["after"]) == (32, None)
+    assert lopsided.cora.get("analysis/cases/").json()["cases"][0]["number"] % 4 == 0, "the least certain is a conflict"
+    assert lopsided.cora.get(f"items/{case['number']}/").json()["certainty"][0]["votes"] == {"mutual": 1, "one-way": 1}
+
+
+def test_sealed_cases_are_shown_only_on_request_and_logged(study):
+    team = study(3)
+    team.ana.read_all("mutual", rationale="PLANT"), team.ben.read_all("none")
+    run_jobs()
+    for query in ("", "label=0&other=2"):
+        assert team.cora.get(f"analysis/cases/?{query}").json() | {"labels": []} == {
+            "cases": [],
+            "sealed_cases": 3,
+            "after": None,
+            "labels": [],
+        }
+    assert not Event.objects.filter(action="round.labels_seen").exists()
+    assert "PLANT" in team.cora.page("agreement/cases/?label=0&other=2&sealed_labels=true").text
+    assert Event.objects.filter(action="round.labels_seen").count() == 3
+
+
+def test_a_stratified_round_is_shown_as_sampled_and_weighted_and_abstentions_apart(study):
+    rows = [row | {"site": "rare" if n < 10 else "common", "patient": n // 2} for n, row in enumerate(clauses(100))]
+    team = study(
+        rows, columns={"group": "patient"}, round=QUICK | {"size": 20, "stratify": "site", "allocation": "equal"}
+    )
+    team.ana.read_all(usual)
+    answer_all(
+        team.ben, lambda n: {"abstain": ["label"]} if n < 2 else {"answers": {"label": LABELS[(n + (n < 10)) % 3]}}
+    )
+    found = analysis(team)["questions"]["label"]
+    raw = [found[view]["percent_agreement"]["value"] for view in ("as_sampled", "with_abstentions", "weighted")]
+    assert raw == pytest.approx([10 / 18, 10 / 20, 90 / 98])
+    assert (found["abstention_rate"]["count"], found["as_sampled"]["groups"] < 18) == (2, True)
+    assert len(team.cora.get("analysis/cases/?label=3").json()["cases"]) == 2
+    assert "Cannot assess" in team.cora.page("agreement/?view=with_abstentions").text
+
+
+def test_multi_and_number_questions(study):
+    questions = [
+        {"key": "parts", "type": "multi", "labels": ["a", "b"]},
+        {"key": "size", "type": "number"},
+        {"key": "note", "type": "text"},
+    ]
+    team = study(12, questions=questions, round=QUICK)
+    answer_all(team.ana, lambda n: {"answers": {"parts": ["a"] * (n % 2) + ["b"] * (n < 3), "size": n, "note": f"{n}"}})
+    answer_all(team.ben, lambda n: {"answers": {"parts": ["a"] * (n % 2), "size": n + 0.5, "note": "x"}})
+    found = analysis(team)["questions"]
+    assert [one["percent_agreement"]["value"] for one in found["parts"]["as_sampled"]["per_label"]] == [1, 0.75]
+    assert found["size"]["as_sampled"]["mean_absolute_difference"]["value"] == 0.5
+    assert found["size"]["as_sampled"]["icc"]["value"] > 0.98
+    assert len(team.cora.get("analysis/cases/?question=parts&label=1").json()["cases"]) == 3
+    for key, words in {"parts": "Both chose it", "size": "Intraclass"}.items():
+        assert words in team.cora.page(f"agreement/?question={key}").text
+        assert {
+            team.cora.page(f"agreement/{page}/?question={key}").status_code
+            for page in ("slices", "readers", "cases", "headroom")
+        } == {200}
+
+
+def test_rounds_and_versions_are_analysed_apart(study):
+    team = study(12, rounds=[QUICK | {"slug": "one", "size": 4}, QUICK | {"slug": "two", "size": 4}])
+    team.ana.read_all(), team.ben.read_all()
+    team.cora.publish(affects={"label": ["none"]})
+    team.cora.open_round("three", **QUICK)
+    team.ana.catch_up().read_all(), team.ben.catch_up().read_all("one-way")
+    found = analysis(team)
+    assert [tuple(one.values()) for one in found["scopes"]] == [
+        (1, None, False, 8),
+        (1, "one", False, 4),
+        (1, "two", False, 4),
+        (2, "three", False, 4),
+    ]
+    assert found["questions"]["label"]["as_sampled"]["percent_agreement"]["value"] == 0
+    assert analysis(team, "version=1")["questions"]["label"]["as_sampled"]["paired_items"] == 8
+    assert team.cora.get("analysis/?version=2&round=one").status_code == 404
+
+
+def test_an_audit_counts_only_first_reads_that_a_ruling_found_wrong(study):
+    team = study(40, round=QUICK | {"reads": 1, "overlap": 0.5})
+    team.ana.read_all("mutual")
+    wrong = iter(["none"] * 5)
+    team.ben.read_all(lambda offer: next(wrong, "mutual"))
+    for label in ("none", "none", "mutual", "mutual"):
+        team.judy.decide(label, "adjudication", cause="carelessness")
+    (audit,) = analysis(team)["audits"]
+    assert [audit[name] for name in ("labels", "audited", "errors", "awaiting_a_ruling")] == [40, 20, 2, 1]
+    assert (audit["error_rate"]["value"], audit["error_rate"]["high"]) == pytest.approx((0.1, 0.3604), abs=1e-4)
+    assert audit["detectable_rate"] == pytest.approx(0.1001)  # five errors in forty; four are missed too often
+    assert "2 errors in the 20 labels" in team.cora.page("agreement/audits/").text
+
+
+def test_a_reference_that_readers_agree_against_goes_to_adjudication(study):
+    rows = [row | {"answer": "none" if n == 0 else "mutual" if n < 3 else ""} for n, row in enumerate(clauses(5))]
+    rounds = [{"slug": "cases", "purpose": "calibration", "reference": "answer"}, QUICK | {"slug": "train"}]
+    team = study(rows, team=TEAM | {"cy": ["reader"], "dee": ["reader"]}, rounds=rounds)
+    for reader in (team.ana, team.ben, team.cy):
+        reader.read_all("mutual", kind="practice")
+    run_jobs()
+    (flagged,) = team.cora.get("analysis/references/").json()
+    assert [flagged[name] for name in ("number", "reference", "votes", "state")] == [
+        1,
+        "none",
+        {"mutual": 3},
+        "flagged",
+    ]
+    assert team.cora.browser.post("/projects/study/agreement/references/", {"send": ""}).status_code == 302
+    assert len(team.dee.read_all("mutual", kind="practice")) == 2, "it is out of use meanwhile"
+    assert team.judy.get().json()["waiting"] == {"adjudication": 1}
+    assert "tested against the answer" in team.judy.sync("adjudication").json()["cards"][0]
+    offer = team.judy.next("adjudication")
+    assert (offer["kind"], offer["reference"], len(offer["reads"])) == ("review", {"label": "none"}, 3)
+    assert [team.judy.answer(offer, "mutual").status_code for _ in range(2)] == [201, 200]
+    assert team.judy.next("adjudication") is None
+    assert team.dee.decide("mutual", "practice")["feedback"]["right"]
+    run_jobs()
+    assert team.cora.get("analysis/references/").json() == []
+    assert team.cora.get("calibration/").json()["readers"][0]["practice"]["right"]["value"] == 1
+
+
+def test_a_checkpoint_has_an_analysis_of_its_own(study):
+    team = study(6, team={"ana": ["reader", "coordinator"], "ben": ["reader"]}, round=QUICK)
+    team.ben.read_all("none")
+    team.ana.decide(), team.ana.decide()
+    assert team.ana.get("analysis/").json()["code"] == "blind"
+    assert "Take a checkpoint" in team.ana.page("agreement/slices/").text
+    team.ana.post("checkpoint/")
+    team.ana.read_all()
+    run_jobs()
+    assert team.ana.get("analysis/").json()["questions"]["label"]["as_sampled"]["paired_items"] == 2
+    assert [len(team.ana.get(f"analysis/cases/?{query}").json()["cases"]) for query in ("", "label=0&other=2")] == [
+        2,
+        2,
+    ]
+
+
+def test_a_long_job_rests_before_it_runs_again(study, clock):
+    team = study()
+    run_jobs()
+    Summary.objects.update(seconds=10)
+    team.ana.decide()
+    for wait, reads in ((5, 0), (40, 1)):
+        clock.shift(wait)
+        run_due()
+        assert team.cora.get("agreement/").json()["reads"] == reads
+    assert Job.objects.filter(function__endswith="analyse_project", state="waiting").exists()
