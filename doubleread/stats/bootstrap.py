@@ -1,4 +1,4 @@
-"""Weights on items: the observed ones, the bootstrap's random ones, and the smoothing's.
+"""Weights on items: the observed ones, and the bootstrap's random ones.
 
 Every coefficient is a function of weighted sums over items, so one formula serves the estimate and its draws.
 """
@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doubleread.stats.arrays import Floats, Ints, sum_by
+from doubleread.stats.arrays import Flags, Floats, Ints, key_by, scrambled, sum_by
+from doubleread.stats.columns import number
+from doubleread.stats.design import Design
 
-PSEUDO_COUNT = 1.5
-MAX_UNITS = 2000
-# After this many breaks of the stick, 0.05% of the pseudo-count is left on average. The last piece takes it.
-PIECES = 16
+MAX_UNITS = 1000
+# A smaller stratum says too little about its own spread, so all such are resampled as one.
+SMALLEST_STRATUM = 4
+SEED = 0
 
 
 @dataclass(frozen=True)
@@ -41,38 +43,122 @@ class Weights:
         return sums if self.draws is None else self.draws @ sums
 
 
-def observed(items: int) -> Weights:
-    """One row, in which every item counts once."""
-    return Weights(np.zeros(items, np.int64), np.ones(items), units=1)
+@dataclass(frozen=True)
+class Sample:
+    """The items that stand for all, in an order that depends on neither rows nor names. The weights are on those."""
+
+    items: Ints
+    copies: Floats  # how many items each stands for
+    observed: Weights  # one row
+    drawn: Weights
+    imaginary: float  # what one of the smoothing's items weighs
+
+    def size(self, values: Floats) -> float:
+        """The sum of a count per item, for small-sample corrections: weighted, unless that makes it smaller."""
+        return float(max(self.observed.total(values)[0], self.copies @ values))
+
+    def reads(self, item: Ints, items: int) -> tuple[Flags, Ints]:
+        """Which reads are of these items, and for each of those the place of its item here."""
+        place = np.full(items, -1)
+        place[self.items] = np.arange(len(self.items))
+        kept = (place >= 0)[item]
+        return kept, place[item[kept]]
 
 
-def resampled(patterns: Ints, draws: int, rng: np.random.Generator) -> Weights:
-    """Random weights for items, given a key to each one's pattern."""
-    _, unit, count = np.unique(patterns, return_inverse=True, return_counts=True)
-    if len(count) <= MAX_UNITS:
+def generator(draws: int) -> np.random.Generator:
+    if draws < 1:
+        raise ValueError("The bootstrap needs at least one draw.")
+    return np.random.default_rng(SEED)
+
+
+def resample(design: Design, patterns: Ints, draws: int, rng: np.random.Generator) -> Sample:
+    """Weighs whole groups at random within strata, given a key to each item's pattern."""
+    keys = patterns if design.weight is None else patterns + scrambled(design.weight.view(np.int64))
+    stratum = _strata(design, keys)
+    keys = keys if stratum is None else keys + scrambled(-2 - stratum)
+    items, copies = _representatives(keys, merge=design.group is None)
+    weight = np.ones(len(items)) if design.weight is None else design.weight[items]
+
+    unit = np.arange(len(items)) if design.group is None else _by_content(design.group[items], keys[items])
+    count = copies if design.group is None else np.ones(unit.max() + 1)
+    within = np.zeros(len(count), np.int64)
+    within[unit] = 0 if stratum is None else stratum[items]
+    if len(count) > MAX_UNITS:
+        block, within = _blocks(within, rng)
+        unit, count = block[unit], np.ones(len(within))
+
+    if design.simple:
         # Each item weighs Gamma(1), so identical items together weigh Gamma(their count).
-        return Weights(unit, 1 / count[unit], len(count), rng.standard_gamma(count, (draws, len(count))))
-    # Random blocks of independent items are independent too. Weighing those bounds the cost.
-    block = rng.permutation(len(patterns)) % MAX_UNITS
-    return Weights(block, np.ones(len(block)), MAX_UNITS, rng.standard_exponential((draws, MAX_UNITS)))
+        random = _gamma(count, draws, rng)
+    else:
+        random = _within_strata(count, sum_by(unit, weight, len(count)), within, draws, rng)
+    total = copies * weight
+    observed = Weights(np.zeros(len(items), np.int64), total, units=1)
+    # Imaginary items come from the population, so most often from the strata whose items weigh most.
+    return Sample(items, copies, observed, Weights(unit, weight, len(count), random), total @ weight / total.sum())
 
 
-def smoothing(labels: int, draws: int, rng: np.random.Generator, *, near: bool = False) -> tuple[Ints, Ints, Weights]:
-    """Imaginary two-read items to add to each draw: their first labels, their second labels and their weights.
+def _representatives(keys: Ints, *, merge: bool) -> tuple[Ints, Floats]:
+    """One item for each key, and its count, where that leaves few enough. Otherwise every item."""
+    if merge:
+        distinct, count = np.unique(keys, return_counts=True)
+        if len(distinct) <= MAX_UNITS:
+            items = np.empty(len(distinct), np.int64)
+            items[np.searchsorted(distinct, keys)] = np.arange(len(keys))
+            return items, count.astype(np.float64)
+    return np.argsort(keys), np.ones(len(keys))
 
-    They are spread evenly over all two-read patterns or, with `near`, over equal and adjacent labels only.
-    A Gamma weight for every two-read pattern would cost labels ** 2 a draw. The same distribution comes from
-    one Gamma total, broken like a stick into pieces that fall on random patterns (a Dirichlet process).
+
+def _by_content(part: Ints, keys: Ints) -> Ints:
+    """Renumbers groups or strata by what they hold, so that their names cannot decide which draws they get."""
+    rank = np.argsort(np.argsort(key_by(part, scrambled(keys), part.max() + 1)))
+    return rank[part]
+
+
+def _strata(design: Design, keys: Ints) -> Ints | None:
+    """Each item's stratum for resampling. Small strata, and groups that span several, are pooled, which errs wide."""
+    if design.stratum is None:
+        return None
+    stratum = _by_content(design.stratum, keys)
+    group = np.arange(len(keys)) if design.group is None else design.group
+    pooled = stratum.max() + 1
+    of_group = np.empty(group.max() + 1, np.int64)
+    of_group[group] = stratum
+    of_group[group[of_group[group] != stratum]] = pooled
+    size = np.bincount(of_group, minlength=pooled + 1)
+    small = size < SMALLEST_STRATUM
+    small[np.argsort(-size, kind="stable")[MAX_UNITS // SMALLEST_STRATUM :]] = True
+    of_group[small[of_group]] = pooled
+    if 0 < np.count_nonzero(of_group == pooled) < SMALLEST_STRATUM:
+        of_group[of_group == pooled] = np.argmin(np.where(small, len(keys) + 1, size))
+    return number(of_group)[0][group]
+
+
+def _blocks(stratum: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Random blocks of independent units are independent too, and weighing those bounds the cost.
+
+    Gives each unit's block, and each block's stratum.
     """
-    kept = np.cumprod(rng.beta(PSEUDO_COUNT, 1, (draws, PIECES - 1)), axis=1)
-    pieces = -np.diff(kept, prepend=1, append=0) * rng.standard_gamma(PSEUDO_COUNT, (draws, 1))
+    size = np.bincount(stratum)
+    blocks = np.minimum(size, max(SMALLEST_STRATUM, MAX_UNITS // len(size)))
+    order = rng.permutation(len(stratum))
+    order = order[np.argsort(stratum[order].astype(np.int16), kind="stable")]
+    block = np.empty_like(order)
+    block[order] = (np.cumsum(blocks) - blocks)[stratum[order]] + np.arange(len(order)) % blocks[stratum[order]]
+    return block, np.repeat(np.arange(len(size)), blocks)
 
-    low, high = np.triu_indices(labels)
-    if near:
-        close = high - low <= 1
-        low, high = low[close], high[close]
-    pattern = rng.integers(len(low), size=pieces.size)
-    low, high = low[pattern], high[pattern]
-    swap = rng.random(pieces.size) < 0.5
-    weights = Weights(np.repeat(np.arange(draws), PIECES), pieces.ravel(), draws)
-    return np.where(swap, high, low), np.where(swap, low, high), weights
+
+def _within_strata(count: Floats, size: Floats, stratum: Ints, draws: int, rng: np.random.Generator) -> Floats:
+    """Random weights under which each stratum keeps its share of the population, as it did in the draw."""
+    units = np.bincount(stratum, count)[stratum]
+    # With shape 1, a mean of n units would vary as if there were n + 1. This shape makes that n - 1, which is unbiased.
+    random = _gamma(count * np.maximum(1 - 2 / units, 0.5), draws, rng)
+    member = np.eye(stratum.max() + 1)[stratum]
+    random *= (((count * size) @ member) / (random @ (size[:, None] * member))) @ member.T
+    return random
+
+
+def _gamma(shape: Floats, draws: int, rng: np.random.Generator) -> Floats:
+    if (shape == 1).all():
+        return rng.standard_exponential((draws, len(shape)))
+    return rng.standard_gamma(shape, (draws, len(shape)))

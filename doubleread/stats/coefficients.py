@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doubleread.stats.arrays import Floats, shares
+from doubleread.stats.arrays import Floats, distances, row_sums, shares
 from doubleread.stats.bootstrap import Weights
 from doubleread.stats.votes import Votes
 
@@ -18,8 +18,6 @@ class Totals(NamedTuple):
 
     paired: Floats  # items with two or more reads
     split: Floats  # each item's share of pairs that differ
-    gap: Floats  # each item's mean squared distance, on a scale from 0 to 1
-    rank_gap: Floats  # the matrix times the squared distance between observed mid-ranks
     usage: Floats  # per label: its share of each item's reads, single reads too
     margin: Floats  # per label: the matrix's row sum
     diagonal: Floats  # per label: the matrix's diagonal
@@ -27,23 +25,16 @@ class Totals(NamedTuple):
     def plus(self, other: "Totals") -> "Totals":
         return Totals(*map(np.add, self, other))
 
-    def towards(self, other: "Totals", share: float) -> "Totals":
-        return Totals(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True)))
 
-
-def totals(votes: Votes, weights: Weights, ranks: Floats) -> Totals:
+def totals(votes: Votes, weights: Weights) -> Totals:
     def per_label(values: Floats) -> Floats:
         return weights.per_label(votes.item, votes.label, values, votes.labels)
 
-    reads = votes.reads
-    paired = (reads > 1).astype(np.float64)
-    per_pair = votes.pair_weight / reads
+    paired = (votes.reads > 1).astype(np.float64)
     return Totals(
         paired=weights.total(paired),
-        split=weights.total((reads**2 - votes.per_item(votes.count**2)) * per_pair),
-        gap=weights.total(votes.spread(np.arange(float(votes.labels))) * per_pair / (votes.labels - 1) ** 2),
-        rank_gap=weights.total(votes.spread(ranks) * votes.pair_weight),
-        usage=per_label(votes.count / reads[votes.item]),
+        split=weights.total(votes.split),
+        usage=per_label(votes.count / votes.reads[votes.item]),
         margin=per_label(votes.count * paired[votes.item]),
         diagonal=per_label(votes.matches),
     )
@@ -61,24 +52,39 @@ def gwet_ac1(t: Totals) -> Floats:
     return _gwet(t, t.split, np.eye(t.usage.shape[1]))
 
 
-def gwet_ac2(t: Totals) -> Floats:
-    level = np.linspace(0, 1, t.usage.shape[1])
-    return _gwet(t, t.gap, 1 - np.subtract.outer(level, level) ** 2)
+def gwet_ac2(t: Totals, gap: Floats) -> Floats:
+    """`gap` sums each item's mean squared distance between reads, in steps of the scale."""
+    steps = t.usage.shape[1] - 1
+    return _gwet(t, gap / steps**2, 1 - (distances(steps + 1) / steps) ** 2)
 
 
-def krippendorff_alpha(t: Totals, matrix: Floats) -> Floats:
-    return _alpha(t, (t.margin - t.diagonal).sum(axis=1), _diversity(t.margin), matrix)
+def krippendorff_alpha(t: Totals, reads: float) -> Floats:
+    drawn = row_sums(t.margin)
+    return alpha(row_sums(t.margin - t.diagonal) / drawn, _diversity(t.margin), reads)
 
 
-def krippendorff_alpha_ordinal(t: Totals, matrix: Floats) -> Floats:
-    """Krippendorff's ordinal distance between two labels is the difference between their mid-ranks."""
+def krippendorff_alpha_interval(t: Totals, gap: Floats, scores: Floats, reads: float) -> Floats:
+    """`gap` sums the matrix times the squared differences in scores. A row of scores may be given for each draw."""
+    share = shares(t.margin)
+    variance = row_sums(share * (scores - row_sums(share * scores)[:, None]) ** 2)
+    return alpha(gap / row_sums(t.margin), 2 * variance, reads)
+
+
+def krippendorff_alpha_ordinal(t: Totals, gap: Floats, matrix: Floats, reads: float) -> Floats:
+    """Interval alpha with mid-ranks for scores. `gap` is in the mid-ranks of the observed matrix."""
     ranks = mid_ranks(t.margin)
-    expected = 2 * (shares(t.margin) * (ranks - 0.5) ** 2).sum(axis=1)
     # A draw moves the ranks too. Taking that effect from the observed matrix, as a factor, is right to first
     # order and spares a matrix per draw. For the estimate itself the factor is 1.
     before = _squared_distance(matrix, mid_ranks(matrix.sum(axis=0, keepdims=True)))
-    factor = _squared_distance(matrix, ranks) / before if before[0] > 0 else 1
-    return _alpha(t, t.rank_gap * factor, expected, matrix)
+    factor = _squared_distance(matrix, ranks) / before if before[0] > 0 else np.ones(1)
+    # Noise in the ranks lengthens distances on average: once in the sample, and once more in a draw from it.
+    factor /= factor.mean() ** 2
+    return krippendorff_alpha_interval(t, gap * factor, ranks, reads)
+
+
+def alpha(observed: Floats, expected: Floats, reads: float) -> Floats:
+    # Chance pairs are taken without replacement from the real reads, however much a draw weighs.
+    return 1 - observed / expected * (1 - 1 / reads)
 
 
 def label_agreement(diagonal: Floats, margin: Floats) -> Floats:
@@ -94,20 +100,13 @@ def mid_ranks(margin: Floats) -> Floats:
 
 def _diversity(per_label: Floats) -> Floats:
     """The chance that two independent reads differ."""
-    same: Floats = (shares(per_label) ** 2).sum(axis=1)
-    return 1 - same
+    return 1 - row_sums(shares(per_label) ** 2)
 
 
 def _gwet(t: Totals, disagreement: Floats, credit: Floats) -> Floats:
     labels = len(credit)
     chance = float(credit.sum()) / (labels * (labels - 1)) * _diversity(t.usage)
     return 1 - disagreement / t.paired / (1 - chance)
-
-
-def _alpha(t: Totals, disagreement: Floats, expected: Floats, matrix: Floats) -> Floats:
-    drawn: Floats = t.margin.sum(axis=1)
-    # Chance pairs are taken without replacement from the real reads, however much a draw weighs.
-    return 1 - disagreement / drawn / expected * (1 - 1 / float(matrix.sum()))
 
 
 def _squared_distance(matrix: Floats, scores: Floats) -> Floats:

@@ -4,52 +4,71 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doubleread.stats import bootstrap
-from doubleread.stats.arrays import Floats, Ints, shares
+from doubleread.stats import bootstrap, smoothing
+from doubleread.stats.arrays import Flags, Floats, Ints, distances, row_sums, shares, sum_by
 from doubleread.stats.bootstrap import Weights
 from doubleread.stats.columns import Reads
-from doubleread.stats.estimates import Estimate, from_draws, undefined
+from doubleread.stats.design import Design
+from doubleread.stats.estimates import Estimate, undefined
+from doubleread.stats.intervals import Intervals
+
+# A conflict costs its distance to this power. At 0, all conflicts cost the same.
+PLAIN, LINEAR, QUADRATIC = 0, 1, 2
 
 
 class _Totals(NamedTuple):
-    split: Floats  # items on which the two differ
+    cost: Floats  # per power: what the conflicts cost
     first: Floats  # per label: one reader's uses
     second: Floats  # per label: the other's
 
 
-def cohen_kappa(reads: Reads, labels: int, draws: int, rng: np.random.Generator) -> Estimate:
+def cohen_kappas(
+    reads: Reads, design: Design, paired: Flags, intervals: Intervals, powers: list[int], draws: int
+) -> list[Estimate]:
     if reads.readers != 2:
-        return undefined(f"Cohen's kappa is for exactly two readers, and there are {reads.readers:,}.")
-    cells = _cells(reads, labels)
-    first, second = np.divmod(cells, labels)
-    point = _totals(first, second, bootstrap.observed(len(cells)), labels)
-    drawn = _totals(first, second, bootstrap.resampled(cells, draws, rng), labels)
-    added = _totals(*bootstrap.smoothing(labels, draws, rng), labels)
-    return from_draws(
-        _kappa(point)[0],
-        _kappa(_Totals(*map(np.add, drawn, added))),
-        "Both readers gave one label to every item they share, so chance alone would agree every time.",
-    )
+        reason = f"Cohen's kappa is for exactly two readers, and there are {reads.readers:,}."
+        return [undefined(reason) for _ in powers]
+    # A random state of its own keeps items read once from moving even the interval.
+    rng = bootstrap.generator(draws)
+    labels = max(len(reads.labels), 2)
+    cells = _cells(reads, paired, labels)
+    sample = bootstrap.resample(design.only(paired), cells, draws, rng)
+    cells = cells[sample.items]
+    costs = [np.sign(distances(labels)) * distances(labels) ** power for power in powers]
+
+    def totals(first: Ints, second: Ints, weights: Weights) -> _Totals:
+        item, once = np.arange(len(first)), np.ones(len(first))
+        return _Totals(
+            np.array([weights.total(cost[first, second]) for cost in costs]),
+            weights.per_label(item, first, once, labels),
+            weights.per_label(item, second, once, labels),
+        )
+
+    def smoothed(counts: Floats) -> _Totals:
+        added = totals(*smoothing.pairs(counts, sample.imaginary, draws, rng, directed=True))
+        return _Totals(*map(np.add, drawn, added))
+
+    def kappa(t: _Totals, index: int) -> Floats:
+        by_chance = row_sums(shares(t.first) @ costs[index] * t.second)
+        value: Floats = 1 - t.cost[index] / by_chance
+        return value
+
+    point, drawn = (totals(cells // labels, cells % labels, weights) for weights in (sample.observed, sample.drawn))
+    even = on_scale = smoothed(smoothing.even(labels))
+    if powers != [PLAIN]:
+        on_scale = smoothed(smoothing.on_scale(sum_by(cells, sample.observed.share, labels**2).reshape(labels, -1)))
+    reason = "Both readers gave one label to every item they share, so chance alone would agree every time."
+    return [
+        intervals.estimate(kappa(point, index)[0], kappa(even if power == PLAIN else on_scale, index), reason)
+        for index, power in enumerate(powers)
+    ]
 
 
-def _cells(reads: Reads, labels: int) -> Ints:
-    """The cell of the directed table for each item that both read, in an order that ignores rows and names."""
-    given = np.full((2, reads.items), -1)
-    given[reads.reader, reads.item] = reads.label
-    one, other = given[:, (given >= 0).all(axis=0)]
-    return min(np.sort(one * labels + other), np.sort(other * labels + one), key=lambda cells: cells.tobytes())
-
-
-def _totals(first: Ints, second: Ints, weights: Weights, labels: int) -> _Totals:
-    item, once = np.arange(len(first)), np.ones(len(first))
-    return _Totals(
-        weights.total(once * (first != second)),
-        weights.per_label(item, first, once, labels),
-        weights.per_label(item, second, once, labels),
-    )
-
-
-def _kappa(t: _Totals) -> Floats:
-    chance: Floats = (shares(t.first) * shares(t.second)).sum(axis=1)
-    items: Floats = t.first.sum(axis=1)
-    return 1 - t.split / items / (1 - chance)
+def _cells(reads: Reads, paired: Flags, labels: int) -> Ints:
+    """The cell of the directed table for each item that both read, the same whichever reader came first."""
+    given = np.zeros(2 * reads.items, np.int64)
+    given[reads.reader * reads.items + reads.item] = reads.label
+    one, other = given[: reads.items][paired], given[reads.items :][paired]
+    cells = one * labels + other
+    table = np.bincount(cells, minlength=labels**2).reshape(labels, labels)
+    return cells if table.tobytes() <= table.T.tobytes() else other * labels + one

@@ -1,6 +1,6 @@
 """A figure with its 95% interval, or the reason why there is none."""
 
-from math import hypot
+from math import hypot, isfinite
 from typing import TypedDict
 
 import numpy as np
@@ -35,9 +35,14 @@ def from_draws(value: float, draws: Floats, reason: str) -> Estimate:
     """
     if not np.isfinite(value):
         return undefined(reason)
-    lows, highs = np.quantile(draws, [TAIL, 1 - TAIL], axis=-1)
+    # Sorting is quicker than `np.quantile`, whose overhead adds up over hundreds of labels.
+    ranked = np.sort(draws)
+    rank = round(TAIL * (ranked.shape[-1] - 1))
+    low, high = float(ranked[..., rank].min()), float(ranked[..., -1 - rank].max())
+    if not isfinite(high - low):
+        return undefined(reason)
     # Smoothing keeps every draw short of perfect agreement, which the value itself can reach.
-    return {"value": float(value), "low": float(min(lows.min(), value)), "high": float(max(highs.max(), value))}
+    return {"value": float(value), "low": min(low, float(value)), "high": max(high, float(value))}
 
 
 def difference(one: Estimate, other: Estimate) -> Estimate:

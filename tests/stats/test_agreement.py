@@ -6,9 +6,11 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from doubleread.stats import COEFFICIENTS, MAX_LABELS, agreement, bootstrap, reading
+from doubleread.stats import COEFFICIENTS, MAX_LABELS, agreement, bootstrap, reading, share, smoothing
+from doubleread.stats.columns import encode
 
 CHANCE_CORRECTED = [key for key in COEFFICIENTS if key != "percent_agreement"]
+COHEN = [key for key in COEFFICIENTS if key.startswith("cohen")]
 WORKED = ["nn"] * 86 + ["np"] * 4 + ["pn"] * 4 + ["pp"] * 6
 
 
@@ -20,7 +22,8 @@ def rows_of(cases):
 def measure_rows(rows, **options):
     result = agreement(*([row[column] for row in rows] for column in range(3)), **options)
     assert json.loads(json.dumps(result, allow_nan=False)) == result
-    for estimate in [*(result[key] for key in COEFFICIENTS if key in result), *result["label_agreement"]]:
+    per_label = [*result["label_agreement"], *result["prevalence_intervals"]]
+    for estimate in [*(result[key] for key in COEFFICIENTS if key in result), *per_label]:
         if estimate["value"] is None:
             assert estimate["reason"]
         else:
@@ -101,7 +104,7 @@ def test_random_ratings_are_near_zero(readers):
     result = measure(np.random.default_rng(1).integers(5, size=(2000, readers)), ordered=True)
     values = {key: result[key]["value"] for key in CHANCE_CORRECTED}
     if readers == 5:
-        assert values.pop("cohen_kappa") is None
+        assert [values.pop(key) for key in COHEN] == [None] * 3
     assert values == pytest.approx(dict.fromkeys(values, 0), abs=0.05)
 
 
@@ -145,11 +148,10 @@ def test_row_order_and_names_change_nothing(items, readers, labels):
     assert measure_rows(renamed, **options) == measure_rows(rows, **options)
 
 
-def plain_alpha_interval(table, ordinal, reach):
+def plain_alpha_interval(table, ordinal, pseudo_counts):
     """A weight for every pattern and a matrix for every draw, without the shortcuts that keep many labels cheap."""
     distance = np.arange(4) - np.arange(4)[:, None]
-    smoothed = (distance >= 0) & (distance <= reach)
-    weights = np.random.default_rng(3).gamma(table + 1.5 * smoothed / smoothed.sum(), size=(20_000, 4, 4))
+    weights = np.random.default_rng(3).gamma(table + pseudo_counts, size=(20_000, 4, 4))
     matrix = (weights + weights.transpose(0, 2, 1)) / 2 / weights.sum(axis=(1, 2), keepdims=True)
     share = matrix.sum(axis=1)
     rank = share.cumsum(axis=1) - share / 2
@@ -162,9 +164,52 @@ def plain_alpha_interval(table, ordinal, reach):
 def test_intervals_match_the_plain_method():
     table = np.array([[14, 5, 0, 1], [0, 9, 4, 0], [0, 0, 8, 3], [0, 0, 0, 6]])
     result = measure([cell for cell in np.ndindex(4, 4) for _ in range(table[cell])], ordered=True, draws=20_000)
-    assert bounds(result["krippendorff_alpha"]) == pytest.approx(plain_alpha_interval(table, False, 3), abs=0.006)
-    (low, _), (_, high) = plain_alpha_interval(table, True, 3), plain_alpha_interval(table, True, 1)
-    assert bounds(result["krippendorff_alpha_ordinal"]) == pytest.approx((low, high), abs=0.006)
+    plain = plain_alpha_interval(table, False, np.triu(np.full((4, 4), 0.15)))
+    assert bounds(result["krippendorff_alpha"]) == pytest.approx(plain, abs=0.006)
+    # The plain method does not take out the bias that noisy ranks bring, which is small with four levels.
+    plain = plain_alpha_interval(table, True, smoothing.on_scale(table + table.T, anywhere=0.3))
+    assert bounds(result["krippendorff_alpha_ordinal"]) == pytest.approx(plain, abs=0.015)
+
+
+def test_a_broken_stick_gives_the_intervals_that_a_weight_per_pattern_gives(monkeypatch):
+    cases = ["aa", "bb", "cc", "dd"] * 6 + ["ab", "cd", "ad"]
+    direct = measure(cases, ordered=True, draws=20_000)
+    monkeypatch.setattr(smoothing, "MOST_PATTERNS", 0)
+    stick = measure(cases, ordered=True, draws=20_000)
+    for key in COEFFICIENTS:
+        assert bounds(stick[key]) == pytest.approx(bounds(direct[key]), abs=0.02), key
+
+
+def test_prevalence_has_an_interval_even_without_pairs():
+    found = measure(["a"] * 90 + ["b"] * 10)["prevalence_intervals"][1]
+    assert found == pytest.approx(share(10, 100), abs=0.01)
+
+
+def test_interval_alpha_takes_numbers_where_every_label_is_one():
+    def alpha(*scale):
+        cases = [[scale[level] for level in case] for case in [(0, 0), (0, 1), (1, 1), (2, 2)]]
+        return measure(cases, categories=scale, ordered=True)["krippendorff_alpha_interval"]["value"]
+
+    assert alpha("1", "2", "3") == pytest.approx(alpha("1", "2", "more")) == pytest.approx(alpha("1", "2", "inf"))
+    assert alpha("1", "2", "100") > 0.999 > alpha("1", "2", "3")
+
+
+def test_integer_arrays_give_what_lists_give():
+    rng = np.random.default_rng(6)
+    item, reader = np.divmod(rng.permutation(400)[:300], 4)
+    label, names = rng.integers(3, size=300), ["c", "a", "b"]
+    arrays = (item * 10**12, (reader - 9).astype(np.int8), label.astype(np.uint8))
+    found = agreement(*arrays, categories=names, groups=item % 9 - 1)
+    groups = [number % 9 or None for number in item.tolist()]
+    assert found == agreement(
+        item.tolist(), reader.tolist(), [names[i] for i in label], categories=names, groups=groups
+    )
+
+
+def test_many_texts_are_numbered_as_they_appear():
+    texts = [f"item {number}" for number in np.random.default_rng(7).integers(50_000, size=120_000)]
+    reads = encode(texts, range(len(texts)), ["a"] * len(texts), None)
+    assert np.array(list(dict.fromkeys(texts)))[reads.item].tolist() == texts
 
 
 def test_an_order_only_adds_figures():
@@ -179,7 +224,7 @@ def test_blocks_give_the_intervals_that_patterns_give(monkeypatch):
     blocks = measure(cases, ordered=True)
     monkeypatch.setattr(bootstrap, "MAX_UNITS", len(cases))
     patterns = measure(cases, ordered=True)
-    for key in COEFFICIENTS.keys() - {"cohen_kappa"}:
+    for key in COEFFICIENTS.keys() - set(COHEN):
         low, high = bounds(patterns[key])
         assert bounds(blocks[key]) == pytest.approx((low, high), abs=0.08 * (high - low))
 
@@ -201,6 +246,8 @@ def test_memory_stays_modest(items, readers, labels):
         (([7, 8, 7], ["ana", "ana", "ana"], "aab"), None, "Reader 'ana' read item 7 more than once"),
         (([1, 2], ["ana"], "ab"), None, "differ in length"),
         (([1], ["ana"], "c"), ["a", "b"], "'c' is not among the categories"),
+        (([1], ["ana"], np.array([-1])), ["a"], "-1 is not a position"),
+        (([1], ["ana"], np.array([0])), None, "need categories"),
         (([1], ["ana"], "a"), ["a", "a"], "twice"),
         (([], [], []), [str(label) for label in range(MAX_LABELS + 1)], "1,001 labels; agreement takes at most 1,000"),
     ],
@@ -215,10 +262,30 @@ def test_reading_names_the_pair_that_holds_the_conflicts():
     assert reading(measure(cases), {"a": "Mutual", "b": "One-way"})[0] == (
         "31 of 38 conflicts are Mutual against One-way."
     )
-    assert reading(measure(["aab"] * 6 + ["bcc"] * 2))[0] == "75% of the disagreement is a against b."
+    assert reading(measure(["aab"] * 30 + ["bcc"] * 10 + ["ccc"] * 20))[0] == "75% of the disagreement is a against b."
 
 
-@pytest.mark.parametrize("conflicts", [["ab", "bc", "ca"] * 9, ["ab"] * 2, []])
+@pytest.mark.parametrize(
+    ("cases", "said"),
+    [
+        (["ab", "bc", "ca"] * 9, "spread over 3 pairs of labels, and none leads: the largest has 33%."),
+        (["ab"] * 4 + ["bc"] * 2, "4 of 6 conflicts are a against b, but there are too few conflicts"),
+        (["ab"] * 40 + ["ac", "bc"] + ["aa", "bb"] * 400, "common enough for chance alone"),
+        (["ab"] * 45 + ["ac", "ad", "bc", "bd", "cd"] * 11 + ["dd"] * 30, "more than any other pair"),
+    ],
+)
+def test_reading_says_how_the_disagreement_lies(cases, said):
+    assert said in reading(measure(["aa", "bb", "cc"] * 20 + cases))[0]
+
+
+@pytest.mark.parametrize("prevalence", [(0.34, 0.33, 0.33), (0.6, 0.3, 0.1), (0.2,) * 5])
+def test_random_ratings_seldom_have_a_leading_pair(prevalence):
+    rng = np.random.default_rng(8)
+    findings = [reading(measure(rng.choice(len(prevalence), (40, 2), p=prevalence), draws=1))[0] for _ in range(100)]
+    assert sum("against" in finding and ", but" not in finding for finding in findings) <= 5
+
+
+@pytest.mark.parametrize("conflicts", [["ab"] * 2, []])
 def test_reading_names_no_pair_without_cause(conflicts):
     [finding] = reading(measure(["aa", "bb", "cc"] * 20 + conflicts))
     assert finding.startswith("Alpha is")
