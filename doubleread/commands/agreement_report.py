@@ -1,11 +1,13 @@
 """An agreement result as text for a terminal."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from heapq import nlargest
 from itertools import combinations
 
-from doubleread.stats import COEFFICIENTS, Agreement, Estimate, reading
+from doubleread.stats import COEFFICIENTS, NUMBER_FIGURES, Agreement, Estimate, NumberAgreement, number_reading, reading
+from doubleread.stats.design import Counts
+from doubleread.stats.prose import significant
 
 MAX_MATRIX_LABELS = 20
 CONFLICTS_LISTED = 20
@@ -16,17 +18,30 @@ def report(result: Agreement) -> str:
     result = result.copy()
     # A line break or an escape code in a label would garble the terminal.
     result["labels"] = [label if label.isprintable() else repr(label) for label in result["labels"]]
+    matrix = _matrix if len(result["labels"]) <= MAX_MATRIX_LABELS else _largest_conflicts
+    sections = [matrix(result), _labels(result)] if result["paired_items"] else []
+    shown = {name: _estimate(result[key]) for key, name in COEFFICIENTS.items() if key in result}
+    return _page(result, [*sections, _coefficients(shown)], reading(result))
+
+
+def number_report(result: NumberAgreement) -> str:
+    shown = {
+        name: _estimate(result[key], significant if key == "mean_absolute_difference" else _decimals)
+        for key, name in NUMBER_FIGURES.items()
+    }
+    return _page(result, [_coefficients(shown)], number_reading(result))
+
+
+def _page(result: Counts, sections: list[list[str]], findings: list[str]) -> str:
     counts = [
         f"Reads: {result['reads']:,}",
         f"Readers: {result['readers']:,}",
         f"Items: {result['items']:,}",
         f"Items with two or more reads (n): {result['paired_items']:,}",
     ]
-    matrix = _matrix if len(result["labels"]) <= MAX_MATRIX_LABELS else _largest_conflicts
-    sections = [["   ".join(counts)]]
-    if result["paired_items"]:
-        sections += [matrix(result), _labels(result)]
-    sections += [_coefficients(result), *(textwrap.wrap(finding, WIDTH) for finding in reading(result))]
+    if "groups" in result:
+        counts.append(f"Groups: {result['groups']:,}")
+    sections = [["   ".join(counts)], *sections, *(textwrap.wrap(finding, WIDTH) for finding in findings)]
     return "\n\n".join("\n".join(lines) for lines in sections)
 
 
@@ -44,22 +59,30 @@ def _largest_conflicts(result: Agreement) -> list[str]:
 
 
 def _labels(result: Agreement) -> list[str]:
-    rows = [[label, f"{share:.1%}"] for label, share in zip(result["labels"], result["prevalence"], strict=True)]
+    rows = [
+        [label, f"{share:.1%}" if interval["value"] is None else _estimate(interval, "{:.1%}".format)]
+        for label, share, interval in zip(
+            result["labels"], result["prevalence"], result["prevalence_intervals"], strict=True
+        )
+    ]
     estimates = ["Agreement on label (95% interval)", *map(_estimate, result["label_agreement"])]
     lines = _align([["Label", "Prevalence"], *rows])
     return [f"{line}  {estimate}" for line, estimate in zip(lines, estimates, strict=True)]
 
 
-def _coefficients(result: Agreement) -> list[str]:
-    shown = {name: result[key] for key, name in COEFFICIENTS.items() if key in result}
+def _coefficients(shown: Mapping[str, str]) -> list[str]:
     width = max(map(len, shown))
-    return ["Coefficients (95% interval)", *(f"{name:{width}}  {_estimate(value)}" for name, value in shown.items())]
+    return ["Coefficients (95% interval)", *(f"{name:{width}}  {text}" for name, text in shown.items())]
 
 
-def _estimate(estimate: Estimate) -> str:
+def _decimals(value: float) -> str:
+    return f"{value:z.3f}"
+
+
+def _estimate(estimate: Estimate, write: Callable[[float], str] = _decimals) -> str:
     if estimate["value"] is None:
         return f"undefined: {estimate['reason']}"
-    return f"{estimate['value']:z.3f} ({estimate['low']:z.3f} to {estimate['high']:z.3f})"
+    return f"{write(estimate['value'])} ({write(estimate['low'])} to {write(estimate['high'])})"
 
 
 def _count(cell: float) -> str:

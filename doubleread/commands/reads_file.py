@@ -1,21 +1,29 @@
-"""From a table of item_id,reader,label to the reads that count."""
+"""From a long or a wide table to the reads that count."""
 
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from doubleread.commands.cells import NESTED, Cells, Rows, as_text, read_columns
+from doubleread.commands.number_cells import numbers
+from doubleread.commands.wide import Wide, stacked
 from doubleread.errors import InputError
 from doubleread.stats import MAX_LABELS
-from doubleread.tables import Spellings, Table, read_table
+from doubleread.stats.arrays import Flags, Floats, Ints
+from doubleread.tables import Spellings, Table, fold, read_table
 from doubleread.tables.columns import listed
 
-Rows = Iterable[tuple[int, dict[str, Any]]]
-# A read's line and label, by item, reader and repeat number.
-Found = dict[tuple[str, str, int], tuple[int, str]]
+Records = Iterable[tuple[int, dict[str, Any]]]
 
+# What R and spreadsheets write in an empty cell. In a long table they are labels, as a missing read has no row.
+MAYBE_MISSING = ("na", "n/a", "#n/a", "nan", "null", "-", ".")
 NEVER_POOLED = ("question", "guideline_version")
 # The marks by which a reads export shows that a read is not a current, independent one.
 MARKS = {
@@ -28,96 +36,191 @@ MARKS = {
 
 @dataclass(frozen=True)
 class ReadsFile:
-    items: list[str]
-    readers: list[str]
-    labels: list[str]
+    item: Cells
+    reader: Cells
+    label: Cells
     notes: list[str]  # what was left out, and why
+    groups: Ints | None = None  # -1 where an item stands alone
+    values: Floats | None = None  # the labels as numbers, if that was asked for
+
+    @cached_property
+    def items(self) -> list[str]:
+        return self.item.tolist()
+
+    @cached_property
+    def readers(self) -> list[str]:
+        return self.reader.tolist()
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return self.label.tolist()
 
 
 def load_reads(
-    path: Path, *, encoding: str | None, sheet: str | None, scale: Sequence[str] | None, only: Mapping[str, str | None]
+    path: Path,
+    *,
+    encoding: str | None,
+    sheet: str | None,
+    scale: Sequence[str] | None,
+    only: Mapping[str, str | None],
+    wide: Wide | None = None,
+    group: str | None = None,
+    missing: Sequence[str] | None = None,
 ) -> ReadsFile:
-    """`scale` lists the labels allowed, if they are known. `only` chooses rows by their value in a column."""
-    table = read_table(path, required=["item_id", "reader", "label"], encoding=encoding, sheet=sheet)
-    skipped: Counter[str] = Counter()
-    rows: Rows = table
-    for name, wanted in only.items():
-        if wanted is not None:
-            rows = _choose(table, rows, name, wanted)
-    rows = unmarked(table, rows, skipped)
-    for name in NEVER_POOLED:
-        if column := table.column(name):
-            rows = _refuse_several(table, rows, name, column)
+    """`scale` lists the labels allowed, if they are known. `only` chooses rows by their value in a column.
 
-    found = _collect(table, rows, scale, skipped)
-    if table.column("repeat"):
-        found = _first_reads(found, skipped)
-    _check_labels(table, found, scale)
+    With `wide`, the table may also have a column per reader. `missing` lists texts that mean no read.
+    """
+    table, required, is_wide = _open(path, encoding, sheet, wide)
+    wide = wide or Wide()
+    group = group and _column(table, group, "--group")
+    known = [column for name in (*only, *NEVER_POOLED, *MARKS, "repeat") if (column := table.column(name))]
+    others = [name for name in dict.fromkeys([*known, group]) if name and name not in (wide.readers or ())]
+    names = list(table.columns if is_wide else dict.fromkeys([*required, *others]))
+    rows = read_columns(table, names, path, encoding, required)
+
+    skipped: Counter[str] = Counter()
+    notes = []
+    rows = _chosen(table, rows, only, skipped)
+    if absent := [*(missing or ()), *(MAYBE_MISSING if wide.numbers else ())]:
+        rows = _blanked(rows, [name for name in names if name not in others] if is_wide else ["label"], absent)
+    if is_wide:
+        rows = stacked(table, rows, wide, others)
+        notes.append(f"read as a wide table, with the readers {listed(rows['reader'].texts)}")
+        if scale is None and missing is None:
+            _refuse_maybe_missing(table, rows)
+    elif wide.item:
+        rows = replace(rows, columns=rows.columns | {"item_id": rows[wide.item]})
+    rows = _first_reads(table, _filled(table, rows, scale, skipped), skipped)
+
+    if not wide.numbers:
+        _check_labels(table, rows, scale)
+        notes += [] if scale else _lookalikes(rows["label"].texts)
+    notes += [f"skipped {count:,} {'row' if count == 1 else 'rows'} {why}" for why, count in skipped.items()]
+    groups = _groups(table, rows, group) if group else None
     return ReadsFile(
-        items=[item for item, _, _ in found],
-        readers=[reader for _, reader, _ in found],
-        labels=[label for _, label in found.values()],
-        notes=[f"skipped {count:,} {'row' if count == 1 else 'rows'} {why}" for why, count in skipped.items()],
+        rows["item_id"], rows["reader"], rows["label"], notes, groups, numbers(table, rows) if wide.numbers else None
     )
 
 
-def _choose(table: Table, rows: Rows, name: str, wanted: str) -> Rows:
-    column = table.column(name)
-    if column is None:
-        raise InputError(table.name, None, f"{_option(name)} needs a column {name!r}, and there is none")
-    values = Spellings([wanted])
-    seen: set[str] = set()
-    for line, row in rows:
-        seen.add(value := values.of(_text(row, column)))
-        if value == wanted.strip():
-            yield line, row
-    if wanted.strip() not in seen:
-        raise InputError(table.name, f"column {column}", f"no row has {wanted!r}; there is {listed(sorted(seen))}")
+def _open(path: Path, encoding: str | None, sheet: str | None, wide: Wide | None) -> tuple[Table, list[str], bool]:
+    """The table, the columns by which its header was found, and whether it is wide."""
+    item = (wide and wide.item) or "item_id"
+    given = [item] if wide and wide.item else []
+    if wide and wide.readers:
+        required = [*given, *wide.readers]
+        return read_table(path, required=required, encoding=encoding, sheet=sheet), required, True
+    try:
+        required = [item, "reader", "label"]
+        return read_table(path, required=required, encoding=encoding, sheet=sheet), required, False
+    except InputError:
+        for required in ([item], given) if wide else ():
+            try:
+                table = read_table(path, required=required, encoding=encoding, sheet=sheet)
+            except InputError as error:
+                if "no rows" in error.cause:
+                    raise
+                continue
+            if not (table.column("reader") or table.column("label")):
+                return table, required, True
+        raise
 
 
-def unmarked(table: Table, rows: Rows, skipped: Counter[str]) -> Rows:
+def _column(table: Table, name: str, option: str) -> str:
+    if (column := table.column(name)) is None:
+        raise InputError(table.name, None, f"{option} needs a column {name!r}, and there is none")
+    return column
+
+
+def _chosen(table: Table, rows: Rows, only: Mapping[str, str | None], skipped: Counter[str]) -> Rows:
+    """The current, independent reads of one question under one guideline."""
+    for name, wanted in only.items():
+        if wanted is not None:
+            chosen = _column(table, name, _option(name))
+            cells = rows[chosen].mapped(Spellings([wanted]).of)
+            if wanted.strip() not in cells.texts:
+                cause = f"no row has {wanted!r}; there is {listed(sorted(cells.texts))}"
+                raise InputError(table.name, f"column {chosen}", cause)
+            rows = rows.take(cells.codes == cells.texts.index(wanted.strip()))
+    for name, values in MARKS.items():
+        if (column := table.column(name)) in rows.columns:
+            for value in values:
+                marked = rows[column].mapped(str.lower).where(value.__eq__)
+                rows = _skip(rows, marked, f"where {column} is {value}", skipped)
+    for name in NEVER_POOLED:
+        if (column := table.column(name)) in rows.columns and len(
+            seen := rows[column].mapped(Spellings().of).texts
+        ) > 1:
+            cause = f"it holds {listed(sorted(seen))}, which cannot be pooled; choose one with {_option(name)}"
+            raise InputError(table.name, f"column {column}", cause)
+    return rows
+
+
+def _skip(rows: Rows, unwanted: Flags, why: str, skipped: Counter[str]) -> Rows:
+    if unwanted.any():
+        skipped[why] += int(unwanted.sum())
+    return rows.take(~unwanted)
+
+
+def unmarked(table: Table, rows: Records, skipped: Counter[str]) -> Records:
     marks = {column: values for name, values in MARKS.items() if (column := table.column(name))}
     for line, row in rows:
         for column, values in marks.items():
-            if (value := _text(row, column).lower()) in values:
+            if (value := as_text(row.get(column)).lower()) in values:
                 skipped[f"where {column} is {value}"] += 1
                 break
         else:
             yield line, row
 
 
-def _refuse_several(table: Table, rows: Rows, name: str, column: str) -> Rows:
-    values = Spellings()
-    seen: set[str] = set()
-    for line, row in rows:
-        seen.add(values.of(_text(row, column)))
-        if len(seen) == 1:
-            yield line, row
-    if len(seen) > 1:
-        cause = f"it holds {listed(sorted(seen))}, which cannot be pooled; choose one with {_option(name)}"
-        raise InputError(table.name, f"column {column}", cause)
+def _blanked(rows: Rows, columns: list[str], texts: list[str]) -> Rows:
+    absent = set(map(fold, texts))
+    blanked = {name: rows[name].mapped(lambda text: "" if fold(text) in absent else text) for name in columns}
+    return replace(rows, columns=rows.columns | blanked)
 
 
-def _collect(table: Table, rows: Rows, scale: Sequence[str] | None, skipped: Counter[str]) -> Found:
-    readers, labels = Spellings(), Spellings(scale or ())
-    repeat = table.column("repeat")
-    found: Found = {}
-    for line, row in rows:
-        if not (label := _text(row, "label")):
-            skipped["with an empty label"] += 1
-            continue
-        if isinstance(row["label"], list | dict):
-            raise table.error(line, "the label is a list or an object; agreement needs one label per read")
-        item, reader = _text(row, "item_id"), readers.of(_text(row, "reader"))
-        if not (item and reader):
-            raise table.error(line, f"the {'reader' if item else 'item_id'} is empty")
-        number = _repeat_number(table, line, _text(row, repeat)) if repeat else 0
-        earlier, _ = found.setdefault((item, reader, number), (line, labels.of(label)))
-        if earlier != line:
-            advice = "choose one round with --round" if table.column("round") else "number them in a 'repeat' column"
-            cause = f"{reader!r} read item {item!r} twice; remove one of the rows, or {advice}"
-            raise InputError(table.name, table.place(earlier, line), cause)
-    return found
+def _refuse_maybe_missing(table: Table, rows: Rows) -> None:
+    if (found := rows["label"].where(lambda text: fold(text) in MAYBE_MISSING)).any():
+        text = rows["label"][row := int(found.argmax())]
+        cause = f"{text!r} may mean no read; if so, add --missing {text!r}, and if it is a label, --missing ''"
+        raise table.error(rows.line(row), cause)
+
+
+def _filled(table: Table, rows: Rows, scale: Sequence[str] | None, skipped: Counter[str]) -> Rows:
+    """The rows that have a label, with one spelling for each label and reader."""
+    rows = _skip(rows, ~rows["label"].where(bool), "with an empty label", skipped)
+    for name in ("label", "item_id", "reader"):
+        for text, fault in [(NESTED, f"is a list or an object; agreement needs one {name} per read"), ("", "is empty")]:
+            if text in (cells := rows[name]).texts:
+                raise table.error(rows.line(cells.where(text.__eq__).argmax()), f"the {name} {fault}")
+    spelled = {
+        "reader": rows["reader"].mapped(Spellings().of),
+        "label": rows["label"].mapped(Spellings(scale or ()).of),
+    }
+    return replace(rows, columns=rows.columns | spelled)
+
+
+def _first_reads(table: Table, rows: Rows, skipped: Counter[str]) -> Rows:
+    pair = rows["item_id"].codes * len(rows["reader"].texts) + rows["reader"].codes
+    if np.diff(np.sort(pair)).all() and not table.column("repeat"):
+        return rows
+    number = np.zeros(len(pair))
+    if (column := table.column("repeat")) in rows.columns:
+        firsts = zip(rows[column].first_rows(), rows[column].texts, strict=True)
+        number = np.array([_repeat_number(table, rows.line(row), text) for row, text in firsts], float)
+        number = number[rows[column].codes]
+    order = np.lexsort([number, pair])
+    again = np.diff(pair[order]) == 0
+    if len(twice := np.flatnonzero(again & (np.diff(number[order]) == 0))):
+        at = twice[order[twice + 1].argmin()]
+        earlier, later = int(order[at]), int(order[at + 1])
+        advice = "choose one round with --round" if table.column("round") else "number them in a 'repeat' column"
+        read = f"{rows['reader'][later]!r} read item {rows['item_id'][later]!r} twice"
+        place = table.place(rows.line(earlier), rows.line(later))
+        raise InputError(table.name, place, f"{read}; remove one of the rows, or {advice}")
+    repeated = np.zeros(len(pair), bool)
+    repeated[order[1:][again]] = True
+    return _skip(rows, repeated, "of repeats: only each reader's first read of an item counts", skipped)
 
 
 def _repeat_number(table: Table, line: int, text: str) -> int:
@@ -128,19 +231,19 @@ def _repeat_number(table: Table, line: int, text: str) -> int:
         raise table.error(line, f"the repeat {listed([text])} is not a whole number") from None
 
 
-def _first_reads(found: Found, skipped: Counter[str]) -> Found:
-    first: dict[tuple[str, str], int] = {}
-    for item, reader, number in found:
-        first[item, reader] = min(number, first.get((item, reader), number))
-    if repeats := len(found) - len(first):
-        skipped["of repeats: only each reader's first read of an item counts"] = repeats
-    return {key: read for key, read in found.items() if first[key[:2]] == key[2]}
+def _groups(table: Table, rows: Rows, column: str) -> Ints:
+    item, group = rows["item_id"], rows[column].mapped(fold)
+    first = item.first_rows()[item.codes]
+    if (differs := group.codes != group.codes[first]).any():
+        row = int(differs.argmax())
+        both = listed([rows[column][int(first[row])], rows[column][row]])
+        place = table.place(rows.line(first[row]), rows.line(row))
+        raise InputError(table.name, place, f"item {item[row]!r} has two values of {column}: {both}")
+    return np.where(group.where(bool), group.codes, -1)
 
 
-def _check_labels(table: Table, found: Found, scale: Sequence[str] | None) -> None:
-    lines: dict[str, int] = {}
-    for line, label in found.values():
-        lines.setdefault(label, line)
+def _check_labels(table: Table, rows: Rows, scale: Sequence[str] | None) -> None:
+    lines = dict(zip(rows["label"].texts, map(rows.line, rows["label"].first_rows()), strict=True))
     if scale is not None:
         for label, line in lines.items():
             if label not in scale:
@@ -167,10 +270,12 @@ def _refuse_one_number_spelled_twice(table: Table, lines: Mapping[str, int]) -> 
             raise InputError(table.name, table.place(lines[other], line), cause)
 
 
-def _text(row: dict[str, Any], column: str) -> str:
-    """JSON can also hold null and booleans, or leave a key out."""
-    value = row.get(column)
-    return "" if value is None else str(value).strip()
+def _lookalikes(labels: list[str]) -> list[str]:
+    """Warnings for labels that differ only in closing punctuation or in the width of their letters."""
+    alike = defaultdict(list)
+    for label in labels:
+        alike[fold(unicodedata.normalize("NFKC", label)).rstrip(".,;:!")].append(label)
+    return [f"the labels {listed(found)} look alike, but count as different" for found in alike.values() if found[1:]]
 
 
 def _option(column: str) -> str:

@@ -166,3 +166,72 @@ def test_the_command_needs_no_heavy_import():
         "import sys, doubleread.commands.agreement; sys.exit(bool({'django', 'scipy', 'openpyxl'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("item_id,ana,ben\n1,yes,yes\n2,no,no\n3,yes,no\n", []),
+        ("Pilot\n\nSlide;Ana;Ben;Cy;Notes\nx;yes;Yes;;\ny;no;no;;hard\nz;yes;no;;\n", []),
+        ('"","ana","ben","cy"\n"1","yes","yes",NA\n"2","no","no",NA\n"3","yes","no",NA\n', ["--missing", "NA"]),
+        ("ana,site,ben\nyes,n,yes\nno,n,no\nyes,s,no\n", ["--readers", "Ana,ben"]),
+        ("ana,key,ben\nyes,7,yes\nno,9,no\nyes,3,no\n", ["--item", "key"]),
+        (READS.replace("item_id", "key"), ["--item", "key"]),
+    ],
+)
+def test_other_shapes_give_what_the_long_table_gives(run, text, options):
+    assert run(text, "--json", *options)[0] == run(READS, "--json")[0]
+
+
+def test_a_wide_tables_readers_are_named(run):
+    assert "wide table, with the readers 'ana', 'ben'" in run("id,ana,ben\n1,a,a\n2,b,\n")[1]
+    assert run("id,ana,ben\n1,NA,NA\n", "--json", "--missing", "")[0]["labels"] == ["NA"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("id,ana,ben,site\n1,a,a,north\n2,b,b,south\n", [], "under 'site' are unlike"),
+        ("id,ana,ben,gold_label\n1,a,a,a\n", [], "'gold_label' may not be a reader"),
+        ("id,ana,ben,age\n1,1.5,2,60\n2,3,3,71\n", ["--number"], "under 'age' are unlike"),
+        ("task,worker,answer\n1,ana,a\n1,ben,a\n", [], "call its columns item_id, reader and label"),
+        ("ana,ben,cy\na,a,b\nb,b,b\n", [], "no one column names the items"),
+        ("id,ana,ben\n1,a,NA\n2,a,a\n", [], "line 2: 'NA' may mean no read"),
+        ("id,ana,ben\n1,a,a\n1,a,a\n", [], "lines 2 and 3: 'ana' read item '1' twice"),
+        ("id,ana,ben\n", [], "a header but no rows"),
+        ("id,ana,ben\n1,a,a\n", ["--readers", "ana,cy"], "missing column 'cy'"),
+        (READS, ["--group", "patient"], "--group needs a column 'patient'"),
+        ("item_id,reader,label,p\n1,ana,a,x\n1,ben,a,y\n", ["--group", "p"], "lines 2 and 3: item '1' has two"),
+        (READS, ["--number"], "line 2: 'yes' is not a number"),
+        (HEADER + '1,ana,"1,234"\n1,ben,900\n', ["--number"], "line 2: '1,234' has a comma"),
+        (HEADER + "1,ana,1e999\n", ["--number"], "is too large"),
+        ("id,ana,ben\n1,1,2\n2,3,3\nTotal,4,5\n", ["--number"], "line 4: 'Total' looks like a summary row"),
+    ],
+)
+def test_doubt_is_an_error(run, text, options, cause):
+    with pytest.raises(InputError, match=cause):
+        run(text, *options)
+
+
+def test_groups(run):
+    rows = "".join(f"{n},{f'p{n // 2}' if n < 10 else ''},a,{'ab'[n % 2]}\n" for n in range(12))
+    assert run("id,Patient,ana,ben\n" + rows, "--json", "--group", "patient")[0]["groups"] == 7
+    assert "Groups: 7" in run("id,Patient,ana,ben\n" + rows, "--group", "patient")[0]
+
+
+@pytest.mark.parametrize("cells", [("1200.5", "2.5"), ("1,200.5", "2.50"), ("1.200,5", "2,5"), ("1\xa0200,5", "2,5")])
+def test_numbers(run, cells):
+    text = "id;ana;ben\n1;{};1200\n2;{};3\n3;NaN;4\n".format(*cells)
+    assert run(text, "--json", "--number")[0]["mean_absolute_difference"]["value"] == pytest.approx(0.5)
+    assert "Intraclass correlation" in run(text, "--number")[0]
+
+
+def test_labels_that_look_alike_are_pointed_out(run):
+    assert "'yes', 'yes.' look alike" in run(READS + "4,ana,yes.\n")[1]
+
+
+@pytest.mark.parametrize(("extra", "lines"), [("", 0), ("\n,,\n", 2), ('"x,y",ana,a\n', 1), ('"x\ny",ana,a\n', 2)])
+def test_lines_are_counted_through_a_large_file(run, extra, lines):
+    text = "A title\n\n" + HEADER + "".join(f"item {n},ana,a\n" for n in range(20_000))
+    with pytest.raises(InputError, match=f"lines 11 and {20_004 + lines}: 'ana' read item 'item 7' twice"):
+        run(text + extra + "item 7,ana,b")

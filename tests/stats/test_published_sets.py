@@ -54,8 +54,11 @@ def run(capsys):
 
 @pytest.fixture
 def assert_cohen(run, tmp_path):
-    def assert_cohen(rows, expected):
-        result = run(save(tmp_path / "pair.csv", rows))
+    def assert_cohen(rows, expected, labels):
+        ordered = "linear" in expected
+        result = run(save(tmp_path / "pair.csv", rows), *(["--ordinal", ",".join(labels)] if ordered else []))
+        for weights in ("linear", "quadratic") if ordered else ():
+            assert result[f"cohen_kappa_{weights}"]["value"] == pytest.approx(expected[weights]["value"], abs=1e-6)
         assert result["paired_items"] == expected["n"]
         assert result["percent_agreement"]["value"] == pytest.approx(expected["percent_agreement"], abs=1e-6)
         assert result["cohen_kappa"]["value"] == pytest.approx(expected["unweighted"]["value"], abs=1e-6)
@@ -82,6 +85,7 @@ def test_every_figure(name, run, assert_cohen, tmp_path):
         ("krippendorff_alpha", expected["krippendorff_alpha"]["nominal"]),
         ("krippendorff_alpha", expected["krippendorff_alpha_irrcac"]),
         ("krippendorff_alpha_ordinal", expected["krippendorff_alpha"].get("ordinal")),
+        ("krippendorff_alpha_interval", expected["krippendorff_alpha"].get("interval")),
         ("gwet_ac1", expected["gwet_ac1"]),
         ("gwet_ac2", expected.get("gwet_ac2_quadratic")),
     ]
@@ -93,18 +97,21 @@ def test_every_figure(name, run, assert_cohen, tmp_path):
                 found = [result[key]["low"], result[key]["high"]]
                 assert found == pytest.approx(interval, abs=(interval[1] - interval[0]) / 4), key
     if cohen := expected.get("cohen_kappa"):
-        assert_cohen([row for row in rows if row["reader"] in cohen["pair"]], cohen)
+        assert_cohen([row for row in rows if row["reader"] in cohen["pair"]], cohen, expected["labels"])
 
 
 def test_cohen_kappa_by_site(assert_cohen):
     folder = DATA / "ms_patients"
     sites = {row["item_id"]: row["site"] for row in load(folder / "items.csv")}
-    for site, expected in json.loads((folder / "expected.json").read_text())["cohen_kappa_by_site"].items():
-        assert_cohen([row for row in load(folder / "reads.csv") if sites[row["item_id"]] == site], expected)
+    figures = json.loads((folder / "expected.json").read_text())
+    for site, expected in figures["cohen_kappa_by_site"].items():
+        assert_cohen(
+            [row for row in load(folder / "reads.csv") if sites[row["item_id"]] == site], expected, figures["labels"]
+        )
 
 
 def test_a_reader_against_their_own_repeat(assert_cohen):
     folder = DATA / "anesthesia"
     rows = [row for row in load(folder / "reads.csv") if row["reader"] == "anaesthetist1" and row["repeat"] != "3"]
     expected = json.loads((folder / "expected.json").read_text())["intra_reader_anaesthetist1_repeat_1_vs_2"]
-    assert_cohen([row | {"reader": row["repeat"]} for row in rows], expected)
+    assert_cohen([row | {"reader": row["repeat"]} for row in rows], expected, "1234")
