@@ -78,6 +78,7 @@ INSTALLED_APPS = [
     "apps.adjudication",
     "apps.calibration",
     "apps.metrics",
+    "apps.planning",
     "apps.releases",
     "apps.workflow",
     "apps.imports",

@@ -17,7 +17,10 @@ USAGE = """usage: doubleread COMMAND [options]
   link EMAIL                print a one-time sign-in link
   token EMAIL...            print a new API token for each person
   export SLUG TABLE         write reads, rulings, labels or training to standard output
-  agreement READS.csv       agreement for any table of item_id,reader,label
+  release SLUG ROUND        freeze a finished round, and write it to --out DIR
+  verify DIR                check a release, and the live log and reads against it
+  score SLUG ROUND FILE     score a model's predictions against a released round
+  agreement READS.csv       agreement for any table of reads, long or wide
   aggregate READS.csv       each item's most probable label, for such a table
   worker                    run one more Celery worker
 
@@ -46,7 +49,7 @@ def run(arguments: list[str]) -> None:
             print(USAGE)
         case ["--version"]:
             print(metadata.version("doubleread"))
-        case ["agreement" | "aggregate" as command, *options]:
+        case ["agreement" | "aggregate" | "verify" as command, *options]:
             import_module(f"doubleread.commands.{command}").main(options)
         case ["demo", *_]:
             # The demo never touches real studies, wherever they are kept.

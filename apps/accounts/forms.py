@@ -1,5 +1,9 @@
+from typing import Any
+
 from django import forms
 from django.contrib.auth.password_validation import validate_password
+
+from apps.accounts.models import User
 
 
 def new_password() -> forms.CharField:
@@ -16,7 +20,22 @@ class FirstAdminForm(forms.Form):
 
 
 class PasswordForm(forms.Form):
+    """A password signs releases, so a login that was left open must not be enough to change it."""
+
+    current = forms.CharField(
+        label="Your password now", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
     password = new_password()
+
+    def __init__(self, user: User, data: Any, *, just_linked: bool) -> None:
+        super().__init__(data)
+        self.user = user
+        if just_linked or not user.has_usable_password():
+            del self.fields["current"]
+
+    def clean_current(self) -> None:
+        if not self.user.check_password(self.cleaned_data["current"]):
+            raise forms.ValidationError("That is not your password. If you have lost it, ask for a sign-in link.")
 
 
 class TokenForm(forms.Form):

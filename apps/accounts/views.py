@@ -1,3 +1,5 @@
+from time import time
+
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm
@@ -11,6 +13,8 @@ from apps.accounts import actions
 from apps.accounts.forms import FirstAdminForm, PasswordForm, TokenForm
 from apps.accounts.models import Link
 from apps.accounts.queries import caller
+
+JUST_LINKED_SECONDS = 900  # in which a sign-in link stands in for a lost password
 
 
 def _adopt_browser_zone(request: HttpRequest) -> None:
@@ -37,6 +41,7 @@ def link(request: HttpRequest, secret: str) -> HttpResponse:
         return render(request, "accounts/link.html", {"person": found.user})
     actions.spend_link(found)
     login(request, found.user)
+    request.session["linked_at"] = time()
     _adopt_browser_zone(request)
     return redirect("home")
 
@@ -52,7 +57,8 @@ def _first_admin(request: HttpRequest, found: Link) -> HttpResponse:
 
 def account(request: HttpRequest) -> HttpResponse:
     user, done = caller(request), {}
-    password_form = PasswordForm(request.POST if "password" in request.POST else None)
+    just_linked = time() - request.session.get("linked_at", 0) < JUST_LINKED_SECONDS
+    password_form = PasswordForm(user, request.POST if "password" in request.POST else None, just_linked=just_linked)
     token_form = TokenForm(request.POST if "name" in request.POST else None)
     if password_form.is_valid():
         actions.set_password(user, password_form.cleaned_data["password"])

@@ -56,7 +56,7 @@ def settle(task: Task, guideline: GuidelineVersion, router: Router | None = None
     if stale and task.fully_read_at:
         withdraw(task, rulings_too=True)
         _record(task, guideline, {q.key: Outcome(None, Method.STALE) for q in guideline.questions if q.compared}, [])
-    if stale and task.aside == Task.Aside.EXAMPLE:  # nobody reads it again, so nothing more is wanted of it
+    if stale and task.aside in Task.RETIRED:  # nobody reads it again, so nothing more is wanted of it
         move_on(task, Task.State.RESOLVED, reads=task.first_reads)
         return
     if sum(read.kind != Kind.TIE_BREAK for read in reads) + task.reworks < task.first_reads:

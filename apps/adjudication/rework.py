@@ -58,7 +58,7 @@ def send_back(task: Task, stale: Sequence[Read], router: Router | None) -> None:
     assignments = list(Assignment.objects.filter(pk__in=[read.assignment_id for read in stale]).order_by("slot"))
     for assignment in assignments:  # one by one, so that nobody is given the slot of a colleague as well as their own
         update(assignment, state=State.REDONE)
-        if assignment.kind != Kind.TIE_BREAK and task.aside != Task.Aside.EXAMPLE:
+        if assignment.kind != Kind.TIE_BREAK and task.aside not in Task.RETIRED:
             owe(task, assignment.slot, router.reader_for(task, assignment.member_id))
             update(task, reworks=task.reworks + 1)
     record("task.sent_back", None, task.round.project_id, task=task.pk, reads=[read.pk for read in stale])

@@ -1,12 +1,13 @@
 """What a reader is told after a practice case, and what the coordinator is told of each reader."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
 from apps.calibration.dealing import cases_lacking, must_practise
 from apps.calibration.models import Check, Reference
-from apps.projects.models import Project
+from apps.projects.models import Member, Project
 from apps.projects.queries import members
 from apps.reads.models import Read
 from apps.reads.visibility import Sight
@@ -45,7 +46,7 @@ def _record(results: list[bool], mark: float) -> dict[str, Any]:
     }
 
 
-def readers(project: Project, sight: Sight | None) -> list[dict[str, Any]]:
+def readers(project: Project, sight: Sight | None, team: Iterable[Member] | None = None) -> list[dict[str, Any]]:
     """How much each has practised is progress. How anyone scored tells how they answered, so that needs a sight."""
     until = None if sight is None else sight.checkpoint.at if sight.checkpoint else sight.until
     checks: dict[tuple[int, str], list[tuple[bool | None, float, datetime]]] = defaultdict(list)
@@ -53,7 +54,7 @@ def readers(project: Project, sight: Sight | None) -> list[dict[str, Any]]:
     for member_id, kind, *check in rows.values_list("member", "kind", "right", "seconds", "at"):
         checks[member_id, kind].append(tuple(check))  # type: ignore[arg-type]
     found = []
-    for member in members(project).filter(reader=True).prefetch_related("attempts"):
+    for member in team or members(project).filter(reader=True).prefetch_related("attempts"):
         practice = checks[member.pk, Kind.PRACTICE]
         standing: dict[str, Any] = {
             "id": member.pk,

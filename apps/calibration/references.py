@@ -74,6 +74,10 @@ def from_labels(coordinator: Member, round: Round, gold: float) -> int:
     require(coordinator, "coordinator")
     if round.purpose != Round.Purpose.CALIBRATION or round.for_reference:
         raise Invalid("invalid", "Reference answers come from a calibration round that experts have read.")
+    if round.frozen_under_id:
+        raise Refusal(
+            "frozen", f"Round {round.slug} was released under an earlier guideline, so its labels may not hold."
+        )
     sight = visibility.look(coordinator, visibility.Reason.STATISTICS)
     with write():
         lock_project(round.project_id)

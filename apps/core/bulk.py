@@ -51,3 +51,10 @@ def update_planner(*models: type[Model]) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(f"ANALYZE {', '.join(model._meta.db_table for model in models)}")
+
+
+def raw_rows(rows: QuerySet[Any]) -> list[tuple[Any, ...]]:
+    """A `values_list` as the driver gives it, with JSON as text. On SQLite, booleans are 0 or 1 and times naive."""
+    with connection.cursor() as cursor:
+        cursor.execute(*rows.query.get_compiler(rows.db).as_sql())
+        return list(cursor.fetchall())

@@ -3,6 +3,8 @@ from typing import Any
 
 from django import forms
 
+from apps.core.errors import Invalid
+
 
 class Percent(forms.FloatField):
     """A share, which people type and read as a percentage."""
@@ -22,3 +24,11 @@ def options(values: list[str], blank: str | None = None) -> list[tuple[str, str]
 def given(form: forms.BaseForm) -> dict[str, Any]:
     """What was filled in. The rest takes its default."""
     return {name: value for name, value in form.cleaned_data.items() if value not in (None, "")}
+
+
+def share_typed(text: str) -> float | None:
+    """A percentage from a field that is in no form."""
+    try:
+        return Percent().clean(text)
+    except forms.ValidationError:
+        raise Invalid("invalid", f"{text[:40]!r} is not a percentage.") from None

@@ -25,7 +25,7 @@ def accept_items(project: Project, staged: Staged) -> None:
     found.count, found.names, found.revising = found.count + staged.added, staged.names, staged.changed > 0
     found.save()
     if staged.added:
-        _check_again(project)
+        check_again(project.pk)
 
 
 def record_import(project: Project, staged: Staged, *, actor_id: int | None) -> None:
@@ -58,7 +58,7 @@ def tidy_items(steps: Steps) -> None:
     if accepted:
         with steps.step():
             revising.update(revising=False)
-            _check_again(project)
+            check_again(project.pk)
     count = item_count(project.pk)
     if Item.objects.filter(project=project, number=count + 1).exists():
         # From the top down, so that what is left after a crash still starts at the count.
@@ -67,9 +67,9 @@ def tidy_items(steps: Steps) -> None:
                 delete_rows(Item.objects.filter(project=project, **span))
 
 
-def _check_again(project: Project) -> None:
-    ItemSet.objects.filter(project=project).update(edition=F("edition") + 1, checked=0, identifiers=None)
-    enqueue(check_identifiers, project.pk)
+def check_again(project_id: int) -> None:
+    ItemSet.objects.filter(project=project_id).update(edition=F("edition") + 1, checked=0, identifiers=None)
+    enqueue(check_identifiers, project_id)
 
 
 @write()

@@ -44,6 +44,7 @@ class Item(Content):
     project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
     number = models.PositiveIntegerField()  # in the order of import, from 1
     external_id = models.CharField(max_length=MAX_ID_LENGTH)
+    erased = models.BooleanField(db_default=False)
 
     class Meta:
         # The project comes last, so that a planner which takes it for a small one cannot choose to scan it.

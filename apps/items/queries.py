@@ -43,3 +43,9 @@ def _columns(project_id: int) -> QuerySet[ItemSet]:
 def shown_fields(project_id: int, *, adjudicator: bool) -> list[Field]:
     fields = [field for found in _columns(project_id) for field in found.columns.fields]
     return [field for field in fields if adjudicator or field.audience == Field.Audience.READER]
+
+
+def hidden_fields(project_id: int) -> list[str]:
+    """Those that readers do not see, but for the id."""
+    found, shown = item_set(project_id), [field.name for field in shown_fields(project_id, adjudicator=False)]
+    return [name for name in found.names if name not in (*shown, found.columns.id)] if found else []

@@ -86,7 +86,7 @@ class Staging:
         """The new rows, and the revisions. The database remembers earlier batches, so memory stays flat."""
         project_id = self._steps.project.pk
         there = Item.objects.filter(project=project_id, external_id__in=texts([row.external_id for row, _ in batch]))
-        found = there.values_list("external_id", "pk", "number", "content", "revision__content")
+        found = there.values_list("external_id", "pk", "number", "content", "revision__content", "erased")
         stored = {item[0]: item for item in found}
         new, revised, met = [], [], dict[str, dict[str, Any]]()
         for row, text in batch:
@@ -97,7 +97,10 @@ class Staging:
             if row.external_id not in stored:
                 new.append((row, text))
                 continue
-            _, pk, number, content, revision = stored[row.external_id]
+            _, pk, number, content, revision, erased = stored[row.external_id]
+            if erased:  # an old file must not bring it back
+                self._staged.skipped += 1
+                continue
             if number > self._count or self._met[number]:
                 self._repeated(row, row.content if self._only_new and number <= self._count else revision or content)
                 continue

@@ -38,7 +38,7 @@ def analyse(sight: Sight) -> Iterator[tuple[str, dict[str, Any]]]:
     more = {"bools": {"unsure": "unsure"}, "texts": {"device": "device", "day": Left(as_text("created_at"), 10)}}
     record = Record(sight, **more)  # type: ignore[arg-type]
     by_round = [(meaning, record.rounds[pk], reads) for meaning, pk, reads in record.by_round()]
-    analyst, scopes, tallied = _Analyst(record, list({round.pk for _, round, _ in by_round})), [], []
+    analyst, scopes, tallied = Analyst(record, list({round.pk for _, round, _ in by_round})), [], []
     for meaning, version in record.last.items():
         own: list[tuple[Round | None, Table]] = [(round, reads) for under, round, reads in by_round if under == meaning]
         for question in compared(version):
@@ -106,15 +106,17 @@ def _rate(hits: Array, reads: Table) -> dict[str, Any]:
     return {"count": int(hits.sum()), "of": len(hits), "share": slices.clustered_share(hits, units(reads))}
 
 
-class _Analyst:
+class Analyst:
     def __init__(self, record: Record, rounds: list[int]) -> None:
         self.project, self.rulings = Project.objects.get(pk=record.sight.project_id), Rulings(record)
         self.people = {
             one.pk: str(one.user) for one in Member.objects.filter(project=self.project).select_related("user")
         }
-        self.fields = cuts.hidden_fields(record, rounds)
+        self.fields = cuts.hidden_fields(record, rounds) if rounds else {}
 
-    def question(self, every: Table, question: Question, meaning: int, round: Round | None) -> dict[str, Any]:
+    def question(
+        self, every: Table, question: Question, meaning: int, round: Round | None, *, sliced: bool = True
+    ) -> dict[str, Any]:
         strata = round.strata if round and not round.imported else []
         every.columns["weight"] = _weights(every, strata) if len(strata) > 1 else np.ones(len(every))
         blank, given = abstained(every, question), answered(every, question)
@@ -139,7 +141,7 @@ class _Analyst:
             found |= (
                 {"unread_strata": unseen} if unseen else {"weighted": _coefficients(reads, question, weighted=True)}
             )
-        if len(one):
+        if len(one) and sliced:
             found |= self._slices(reads, question, meaning, (one, other), compared_pairs)
         if len(one) and isinstance(question, Choice):
             weight = first.weight if "weighted" in found else np.ones(len(first))

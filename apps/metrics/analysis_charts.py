@@ -64,3 +64,9 @@ def _ticked(name: str, figures: dict[str, Any], counted: dict[str, Any]) -> dict
 
 def _compared(name: str, part: dict[str, Any]) -> dict[str, Any]:
     return _row(name, part["items"], part["agreement"], marked=part["stands_out"], part=part)
+
+
+def plain_reading(question: Question, result: Any) -> list[str]:
+    if isinstance(question, Choice):
+        return stats.reading(result, question.names)
+    return stats.multi_reading(result, question.names) if isinstance(question, Multi) else stats.number_reading(result)

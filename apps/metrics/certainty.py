@@ -43,7 +43,7 @@ def fitted(reads: Table, question: Choice) -> Array:
     rows, labels = np.nonzero((found.votes > 0) | (found.probabilities >= WORTH_KEEPING))
     at = np.array(found.items)[rows]
     figures = {"votes": found.votes[rows, labels], "probability": found.probabilities[rows, labels].round(3)}
-    return tallies.entries(tasks[at], reads.round[first[at]], labels, **figures)
+    return np.sort(tallies.entries(tasks[at], reads.round[first[at]], labels, **figures), order=["task", "label"])
 
 
 def work_out(record: Record) -> dict[str, list[int]]:

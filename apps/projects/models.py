@@ -1,4 +1,5 @@
 from typing import Literal, get_args
+from uuid import uuid4
 
 from django.db import models
 from django.utils import timezone
@@ -12,6 +13,7 @@ LOADING = "~"  # no address can hold it
 
 class Project(models.Model):
     slug = models.SlugField(max_length=60, unique=True)  # starts with LOADING until a study file is wholly loaded
+    public_id = models.UUIDField(default=uuid4, unique=True)  # by which a release finds its project
     name = models.CharField(max_length=200)
     concept = models.TextField(blank=True)  # what is being judged
     decision = models.TextField(blank=True)  # what the labels will be used to decide

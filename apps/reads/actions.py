@@ -11,7 +11,7 @@ from pydantic import Field, StrictBool, StrictInt, StringConstraints
 
 from apps.audit.actions import record
 from apps.core.errors import Invalid, Refusal
-from apps.core.prepared import insert
+from apps.core.prepared import insert, update
 from apps.core.shapes import Name, Shape, Text
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.queries import version
@@ -20,7 +20,7 @@ from apps.reads import visibility
 from apps.reads.models import Cause, Channel, FreeText, Read
 from apps.reads.queries import D
 from apps.scheduling.actions import count_decision
-from apps.tasks.models import Assignment, Kind, State
+from apps.tasks.models import Assignment, Kind, State, Task
 from apps.tasks.slots import Status, fill
 
 MAX_RATIONALE = 5000
@@ -110,6 +110,10 @@ def store(
 
     if replaced and assignment.kind in (Kind.FIRST_LOOK, Kind.CONSENSUS, Kind.PRACTICE, Kind.REVIEW):
         raise Refusal("final", "What you were shown next followed from this answer, so it cannot be corrected.")
+    if replaced and (assignment.task.round.frozen_under_id or assignment.task.aside == Task.Aside.ERASED):
+        raise Refusal(
+            "final", "This item was erased, or its round was released under an earlier guideline, so it cannot change."
+        )
     may_count = eligible()
     if replaced is None:
         status = fill(assignment, eligible=may_count)
@@ -146,6 +150,8 @@ def store(
         key=answer.key or "",
     )
     insert(decision)
+    if task.aside and task.item.erased:  # it was still in an outbox
+        update(text, salt="", rationale="", answers={})
     action = f"{model._meta.model_name}.{'corrected' if replaced else 'stored'}"
     record(action, member.user_id, member.project_id, id=decision.pk, task=task.pk, status=status)
     return Stored(decision, created=True, replaced=replaced)
@@ -161,10 +167,12 @@ def referring_to(text: FreeText, answers: dict[str, Any]) -> dict[str, Any]:
     return {
         "answers": answers | {key: {"text": text.pk} for key in text.answers},
         "text": text,
-        "text_digest": sha256(
-            json.dumps([text.salt, text.rationale, text.answers], sort_keys=True).encode()
-        ).hexdigest(),
+        "text_digest": digest_of(text.salt, text.rationale, text.answers),
     }
+
+
+def digest_of(salt: str, rationale: str, answers: dict[str, str]) -> str:
+    return sha256(json.dumps([salt, rationale, answers], sort_keys=True).encode()).hexdigest()
 
 
 def _check_rationale(rule: str, rationale: str, *, hard: bool) -> None:
@@ -176,7 +184,7 @@ def _check_rationale(rule: str, rationale: str, *, hard: bool) -> None:
 def _already_stored(chain: list[D], answer: Answer, rationale: str, content: dict[str, Any]) -> D | None:
     for decision in chain:
         same = all(getattr(decision, name) == value for name, value in content.items())
-        same = same and decision.text.rationale == rationale
+        same = same and (decision.text.rationale == rationale or not decision.text.salt)
         if same and (decision.supersedes_id == answer.supersedes or decision is chain[-1]):
             return decision
         if answer.key and decision.key == answer.key:

@@ -108,6 +108,8 @@ class Exposure(AppendOnly):
         PRACTICE = "practice"
         EXAMPLE = "example"
         NOTE = "note"
+        RELEASE = "release"
+        SCORES = "scores"
 
     member = models.ForeignKey(Member, models.PROTECT, related_name="exposures", db_index=False)
     item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+", db_index=False)

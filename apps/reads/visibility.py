@@ -100,6 +100,25 @@ def look_at_item(member: Member, item_id: int) -> Sight:
     return sight
 
 
+def require_whole_round(member: Member, round: Round) -> None:
+    """Someone who reads must have a checkpoint that covers all of it."""
+    if member.reader:
+        sight = _checkpoint_sight(member, [round])
+        tasks = round.tasks.exclude(aside=Task.Aside.EXCLUDED)
+        if not sight.rounds or tasks.exclude(sight.covers).exists():
+            raise Blind
+
+
+def look_at_round(member: Member, round: Round, at: datetime, reason: Reason) -> None:
+    """At what it was at a past moment, as a release shows it."""
+    require_whole_round(member, round)
+    if not member.exposures.filter(round=round, reason=reason, at__gte=at).exists():
+        with write():
+            if lock_member(member).reader and not member.reader:
+                raise Blind
+            _expose_rounds(member, [round], reason, at)
+
+
 @write()
 def log_sealed_look(member: Member, rounds: list[Round], item_id: int | None = None) -> None:
     if sealed := [round.pk for round in rounds if round.sealed]:

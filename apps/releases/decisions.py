@@ -1,59 +1,79 @@
 """The `reads` and `rulings` exports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from apps.adjudication.models import Ruling
+from apps.core.bulk import raw_rows
+from apps.guidelines.models import GuidelineVersion
 from apps.projects.models import Member
 from apps.reads.models import Read
 from apps.reads.visibility import Sight
-from apps.releases.pages import Row, Table, Texts, guideline_at, pages, version_numbers
-from apps.tasks.models import State, Task
+from apps.releases.pages import (
+    Row,
+    Table,
+    Texts,
+    guideline_of,
+    in_utc,
+    of_page,
+    pages,
+    parsed,
+    round_of,
+    version_numbers,
+)
+from apps.tasks.models import Assignment, State, Task
 from apps.tasks.queries import CHECKS
 from apps.tasks.slots import COUNTED, Status
 
-
-def reads(sight: Sight, history: bool) -> Table:
-    return _decisions(sight, history, Read, "reader", ["exposed"])
-
-
-def rulings(sight: Sight, history: bool) -> Table:
-    return _decisions(sight, history, Ruling, "adjudicator", ["cause"])
+People = Mapping[int, str] | None  # what to call each member; by default, their address
+STAMP = ["seconds", "created_at", "unsure", "kind", "channel", "session", "status", "id", "supersedes"]
 
 
-def _decisions(sight: Sight, history: bool, model: type[Read | Ruling], person: str, extra: list[str]) -> Table:
+def reads(sight: Sight, history: bool, people: People = None) -> Table:
+    return _columns("reader", "exposed"), _rows(sight, history, people, Read, "exposed")
+
+
+def rulings(sight: Sight, history: bool, people: People = None) -> Table:
+    return _columns("adjudicator", "cause"), _rows(sight, history, people, Ruling, "cause")
+
+
+def _columns(person: str, extra: str) -> list[str]:
     names = ["item_id", "round", person, "question", "label", "rationale", "guideline_version", "assisted"]
-    stamp = ["seconds", "created_at", "unsure", "kind", "channel", "session", "status", "id", "supersedes", *extra]
+    return [*names, *STAMP, extra, "current", "label_now"]
 
-    def rows() -> Iterator[Row]:
-        emails = dict(Member.objects.filter(project=sight.project_id).values_list("pk", "user__email"))
-        numbers = version_numbers(sight)
-        for tasks in pages(sight, Task.objects.all()):
-            page = model.objects.filter(task__in=tasks, created_at__lte=sight.until).order_by("task", "pk")
-            columns = ["task", "member", "answers", "text__rationale", "guideline", *stamp]
-            found = list(page.values_list(*columns, named=True))
-            guideline = guideline_at(sight)
-            texts = Texts(answer for decision in found for answer in decision.answers.values())
-            past = {decision.supersedes for decision in found}
-            # First looks, countered proposals, and whatever a correction or a guideline change has overtaken.
-            ended = dict(page.exclude(assignment__state=State.DONE).values_list("pk", "assignment__state"))
-            for decision in found:
-                task = tasks[decision.task]
-                counts = decision.status in COUNTED and decision.kind not in CHECKS and not task.excluded_because
-                current = counts and decision.id not in past and decision.id not in ended
-                decision = (
-                    decision._replace(status=Status.STALE) if ended.get(decision.id) == State.REDONE else decision
-                )
-                now = guideline.carry(decision.answers, decision.guideline) or {}
-                if current or history:
-                    who = (task.item_id, task.round, emails[decision.member])
-                    how = (decision.text__rationale, numbers[decision.guideline], False, *decision[5:], current)
-                    for question, answer in decision.answers.items():
-                        yield (
-                            *who,
-                            question,
-                            texts.reveal(question, answer),
-                            *how,
-                            texts.reveal(question, now.get(question)),
-                        )
 
-    return [*names, *stamp, "current", "label_now"], rows()
+def _answers(given: set[tuple[int, str]], guideline: GuidelineVersion) -> dict[tuple[int, str], list[tuple[Any, ...]]]:
+    """For each different version and answers: each question, with its label then and now."""
+    texts, found = Texts(answer for _, text in given for answer in parsed(text).values()), {}
+    for version_id, text in given:
+        now = guideline.carry(parsed(text), version_id) or {}
+        found[version_id, text] = [
+            (key, texts.reveal(key, one), texts.reveal(key, now.get(key))) for key, one in parsed(text).items()
+        ]
+    return found
+
+
+def _rows(sight: Sight, history: bool, people: People, model: type[Read | Ruling], extra: str) -> Iterator[Row]:
+    people = people or dict(Member.objects.filter(project=sight.project_id).values_list("pk", "user__email"))
+    numbers, counted, checks = version_numbers(sight), set(map(str, COUNTED)), set(map(str, CHECKS))
+    columns = ["task", "guideline", "answers", "assignment", "member", "text__rationale", *STAMP, extra]
+    for tasks in pages(sight, Task.objects.all()):
+        found = raw_rows(of_page(model.objects.filter(created_at__lte=sight.until), tasks).values_list(*columns))
+        answers = _answers({(row[1], row[2]) for row in found}, guideline_of(sight, round_of(tasks)))
+        past, slug = {row[-2] for row in found}, round_of(tasks).slug
+        # First looks, countered proposals, and whatever a correction or a guideline change has overtaken.
+        ended = dict(
+            raw_rows(of_page(Assignment.objects.exclude(state=State.DONE), tasks).order_by().values_list("pk", "state"))
+        )
+        for task_id, version, text, assignment, member, rationale, seconds, at, unsure, *rest in found:
+            (kind, channel, session, status, pk, supersedes, more), task = rest, tasks.get(task_id)
+            if task is None:
+                continue
+            current = status in counted and kind not in checks and not task.excluded_because
+            current = current and pk not in past and assignment not in ended
+            if current or history:
+                status = Status.STALE.value if ended.get(assignment) == State.REDONE else status
+                stamp = (seconds, in_utc(at), bool(unsure), kind, channel, session, status, pk, supersedes)
+                how = (rationale, numbers[version], False, *stamp, bool(more) if model is Read else more, current)
+                for question, label, now in answers[version, text]:
+                    yield (task.item_id, slug, people[member], question, label, *how, now)

@@ -1,24 +1,47 @@
 """The `labels` and `training` exports."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
+
+from pydantic_core import from_json, to_json
 
 from apps.adjudication.models import LabelOfRecord
 from apps.adjudication.tally import Method, votes
+from apps.core.bulk import raw_rows
+from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.questions import Choice, Question
 from apps.items.fields import as_text, values
 from apps.items.queries import shown_fields
+from apps.metrics import certainty
 from apps.reads.models import Read
 from apps.reads.queries import carried, of_record
 from apps.reads.visibility import Sight
-from apps.releases.pages import Row, Table, TaskRow, Texts, guideline_at, pages, version_numbers
-from apps.tasks.models import Task
+from apps.releases.pages import (
+    Row,
+    Table,
+    TaskRow,
+    Texts,
+    guideline_at,
+    guideline_of,
+    in_utc,
+    of_page,
+    own_columns,
+    pages,
+    parsed,
+    round_of,
+    version_numbers,
+)
+from apps.tasks.models import Round, Task
 from apps.tasks.queries import CHECKS
 from apps.tasks.seal import unsealed_tasks
 
 COLUMNS = ["item_id", "round", "question", "label", "method", "votes", "guideline_version", "source"]
+MORE = ["reads", "rulings", "created_at", "stratum", "probability", "excluded_because", "current", "certainty"]
 ABSTAINED = "(cannot assess)"
+NEVER_SETTLED = "It was taken out of reading before its label was settled: it is a worked example, or was erased."
+Certainty = Callable[[Choice, list[int]], dict[int, dict[str, Any]]]
 
 
 class Label(NamedTuple):
@@ -32,68 +55,132 @@ class Label(NamedTuple):
     created_at: Any
 
 
-def _histories(sight: Sight, tasks: dict[int, TaskRow]) -> Iterator[tuple[TaskRow, str, list[Label]]]:
-    """Each question of each task, with its labels from first to last. One still being read has one, open."""
-    history: dict[tuple[int, str], list[Label]] = defaultdict(list)
-    recorded = LabelOfRecord.objects.filter(task__in=tasks, created_at__lte=sight.until).order_by("pk")
-    for task_id, key, *label in recorded.values_list("task", "question", *Label._fields):
-        history[task_id, key].append(Label(*label))
-    so_far: dict[int, list[Read]] = {task_id: [] for task_id in set(tasks) - {task_id for task_id, _ in history}}
-    guideline = guideline_at(sight)
+def _stored(sight: Sight, tasks: dict[int, TaskRow], guideline: GuidelineVersion) -> dict[tuple[int, str], list[Row]]:
+    """Each question of each task, with its labels from first to last, as stored. One still being read has one, open."""
+    history = defaultdict(list)
+    recorded = of_page(LabelOfRecord.objects.filter(created_at__lte=sight.until), tasks)
+    for row in raw_rows(recorded.values_list("task", "question", *Label._fields)):
+        history[row[:2]].append(row[2:])
+    so_far: dict[int, list[Read]] = {task_id: [] for task_id in tasks.keys() - {task_id for task_id, _ in history}}
     reads = of_record(Read.objects.filter(task__in=so_far).exclude(kind__in=CHECKS), sight.until)
     for read in carried(reads.select_related("text").order_by("pk"), guideline)[0]:
         so_far[read.task_id].append(read)
-    questions = [question for question in guideline.questions if question.compared]
-    for task_id, question in product(tasks, questions):
-        if (task_id, question.key) not in history:  # it has no label yet, or the question is newer than its last
+    for question in (question for question in guideline.questions if question.compared):
+        # It has no label yet, or the question is newer than its last.
+        for task_id in (task_id for task_id in tasks if (task_id, question.key) not in history):
             held, method = so_far.get(task_id, []), Method.OPEN if task_id in so_far else Method.STALE
-            version, ids = held[-1].guideline_id if held else None, [read.pk for read in held]
-            history[task_id, question.key] = [Label(None, method, votes(question, held), version, None, ids, [], None)]
+            version, ids = held[-1].guideline_id if held else None, to_json([read.pk for read in held])
+            history[task_id, question.key] = [
+                (None, method.value, to_json(votes(question, held)), version, None, ids, "[]", None)
+            ]
+    return history
 
-    every = [label for labels in history.values() for label in labels]
-    texts = Texts(answer for label in every for answer in (label.label, *(vote for vote, _ in label.votes)))
-    numbers = version_numbers(sight)
 
-    def for_export(key: str, label: Label) -> Label:
-        counted = {ABSTAINED if vote is None else as_text(texts.reveal(key, vote)): n for vote, n in label.votes}
-        return Label(
-            texts.reveal(key, label.label), label.method, counted, numbers.get(label.guideline or 0), *label[4:]
+def _histories(
+    sight: Sight, tasks: dict[int, TaskRow], certain: Certainty | None = None
+) -> Iterator[tuple[TaskRow, Question, list[Label], Any]]:
+    """With the last label's certainty, if it was worked out from the same votes."""
+    guideline, numbers = guideline_of(sight, round_of(tasks)), version_numbers(sight)
+    history, questions = (
+        _stored(sight, tasks, guideline),
+        [question for question in guideline.questions if question.compared],
+    )
+    different = {(key, row[0] or "null", row[2]) for (_, key), rows in history.items() for row in rows}
+    texts = Texts(one for _, label, cast in different for one in (parsed(label), *(vote for vote, _ in parsed(cast))))
+    revealed = {
+        (key, label, cast): (
+            texts.reveal(key, parsed(label)),
+            {ABSTAINED if vote is None else as_text(texts.reveal(key, vote)): n for vote, n in parsed(cast)},
         )
-
+        for key, label, cast in different
+    }
+    certain = certain or partial(certainty.stored, sight, guideline)
+    certainties = {
+        question.key: certain(question, list(tasks)) for question in questions if isinstance(question, Choice)
+    }
     for task in tasks.values():
         for question in questions:
-            yield task, question.key, [for_export(question.key, label) for label in history[task.id, question.key]]
+            found = []
+            for stored, method, cast, version, source, reads, rulings, at in history[task.id, question.key]:
+                label, counted = revealed[question.key, stored or "null", cast]
+                found.append(
+                    Label(
+                        label,
+                        method,
+                        counted,
+                        numbers.get(version),
+                        source,
+                        from_json(reads),
+                        parsed(rulings),
+                        at and in_utc(at),
+                    )
+                )
+            sure = certainties.get(question.key, {}).get(task.id)
+            same = sure and all(
+                sure["votes"].get(key, 0) == count for key, count in found[-1].votes.items() if key != ABSTAINED
+            )
+            yield task, question, found, sure["probabilities"] if sure and same else None
+
+
+def _rows(sight: Sight, tasks: Any, history: bool, certain: Certainty | None = None) -> Iterator[Row]:
+    for page in pages(sight, tasks):
+        for task, question, past, sure in _histories(sight, page, certain):
+            unsettled = task.retired and past[-1].method in (Method.OPEN, Method.STALE)
+            if excluded := task.excluded_because or (NEVER_SETTLED if unsettled else None):
+                past, sure = [*past, past[-1]._replace(label=None, method="excluded", created_at=None)], None
+            for label in past if history else past[-1:]:
+                if history or label.method != Method.NOT_ASKED:
+                    about = (
+                        task.stratum,
+                        task.probability,
+                        excluded,
+                        label is past[-1],
+                        sure if label is past[-1] else None,
+                    )
+                    yield (task.item_id, task.round.slug, question.key, *label, *about)
 
 
 def labels(sight: Sight, history: bool) -> Table:
-    def rows() -> Iterator[Row]:
-        for tasks in pages(sight, Task.objects.filter(first_reads__gt=0)):
-            for task, question, past in _histories(sight, tasks):
-                if task.excluded_because:
-                    past.append(past[-1]._replace(label=None, method="excluded", created_at=None))
-                for label in past if history else past[-1:]:
-                    if history or label.method != Method.NOT_ASKED:
-                        about = (task.stratum, task.probability, task.excluded_because, label is past[-1])
-                        yield (task.item_id, task.round, question, *label, *about)
+    return [*COLUMNS, *MORE], _rows(sight, Task.objects.filter(first_reads__gt=0), history)
 
-    return [*COLUMNS, "reads", "rulings", "created_at", "stratum", "probability", "excluded_because", "current"], rows()
+
+def released(sight: Sight, round: Round, certain: Certainty) -> Table:
+    chance = len(COLUMNS) + MORE.index("probability")
+    rows = _rows(sight, Task.objects.filter(position__lte=round.size), False, certain)
+    return [*COLUMNS, *MORE, "weight"], ((*row, row[chance] and round_to(1 / row[chance])) for row in rows)
+
+
+def round_to(weight: float) -> float:
+    """A weight of 49 is not 49.00000000000001."""
+    return float(f"{weight:.14g}")
 
 
 def training(sight: Sight, history: bool) -> Table:
-    shown = shown_fields(sight.project_id, adjudicator=False)
-    fields = [field.name for field in shown]
-    columns = list(COLUMNS)
-    for field in fields:
-        name = field
-        while name.lower() in map(str.lower, columns) or (name != field and name in fields):
-            name = f"item_{name}"  # a field called "question" or "label" must not hide our column, or be hidden
-        columns.append(name)
+    shown, current = shown_fields(sight.project_id, adjudicator=False), guideline_at(sight)
 
     def rows() -> Iterator[Row]:
         resolved = Task.objects.filter(state=Task.State.RESOLVED, aside=Task.Aside.NO)
         for tasks in pages(sight, unsealed_tasks(sight.project_id, resolved), content=True):
-            for task, question, (*_, label) in _histories(sight, tasks):
-                if label.label is not None and task.content is not None:
-                    yield (task.item_id, task.round, question, *label[:5], *values(shown, task.content).values())
+            frozen = round_of(tasks).frozen_under_id
+            for task, question, (*_, label), sure in _histories(sight, tasks):
+                # A released round keeps its version, so its labels may no longer hold, or go by other names.
+                now = (
+                    (current.carry({question.key: label.label}, frozen) or {})
+                    if frozen
+                    else {question.key: label.label}
+                )
+                if now.get(question.key) is not None and task.content is not None:
+                    soft = (
+                        (None, None)
+                        if frozen
+                        else (_shares(label.votes) if isinstance(question, Choice) else None, sure)
+                    )
+                    fields = values(shown, task.content).values()
+                    yield (task.item_id, task.round.slug, question.key, now[question.key], *label[1:5], *soft, *fields)
 
-    return columns, rows()
+    return own_columns([*COLUMNS, "soft_label", "certainty"], [field.name for field in shown]), rows()
+
+
+def _shares(counted: dict[str, int]) -> dict[str, float]:
+    given = {label: count for label, count in counted.items() if label != ABSTAINED}
+    return {label: count / sum(given.values()) for label, count in given.items()}

@@ -12,13 +12,13 @@ from apps.accounts.models import Token
 from apps.adjudication.queries import readers_meet
 from apps.calibration.queries import readers
 from apps.items.queries import item_set, unmasked
+from apps.planning.planner import Pace
 from apps.projects.models import Member
 from apps.projects.queries import members
 from apps.reads import visibility
 from apps.reads.visibility import Sight
 from apps.scheduling.models import Booking
 from apps.studies.models import Thanks
-from apps.studies.planning import Pace
 from apps.tasks.models import Round
 from apps.workflow.staffing import gaps
 

@@ -9,12 +9,12 @@ from rest_framework.response import Response
 from apps.accounts.queries import caller
 from apps.core.api import FILE, Error
 from apps.core.shapes import parse
+from apps.planning.planner import Inputs, Pace, saved_inputs
 from apps.projects.actions import About, describe_project
 from apps.projects.models import Member
 from apps.projects.queries import membership, memberships
 from apps.studies import advice, queries, setup
 from apps.studies.loading import load_uploaded_study
-from apps.studies.planning import Inputs, Pace, saved_inputs
 
 FILES = {"type": "object", "properties": {"files": {"type": "array", "items": FILE}}}
 

@@ -13,11 +13,12 @@ from apps.core.errors import Forbidden, Refusal
 from apps.guidelines.queries import latest_wording
 from apps.items.models import ItemSet
 from apps.items.queries import item_set, items
+from apps.planning.planner import saved_inputs
 from apps.projects.actions import Sessions
 from apps.projects.models import Member
 from apps.projects.queries import members, require
+from apps.releases.statements import statements
 from apps.scheduling.policy import Budget
-from apps.studies.planning import saved_inputs
 from apps.tasks.models import Round
 from apps.tasks.plans import Plan
 from apps.workflow.team import as_membership
@@ -53,6 +54,7 @@ def study_file(coordinator: Member) -> str:
         "members": [as_membership(member).model_dump(exclude_defaults=True) for member in team],
         "sessions": Sessions.of(project).model_dump(exclude_none=True),
         "budget": Budget.of(project, team).model_dump(exclude_defaults=True),
+        "report": statements(project.pk).model_dump(exclude_defaults=True),
         "calibration": Policy.model_validate(project, from_attributes=True).model_dump(exclude_defaults=True),
         "plan": inputs and inputs.model_dump(exclude_defaults=True),
         "rounds": [_plan(round, team) for round in rounds] or [{"slug": "evaluation", "purpose": "evaluation"}],

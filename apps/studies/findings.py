@@ -7,15 +7,14 @@ from pydantic import Field
 
 from apps.core.errors import NotFound
 from apps.core.shapes import Name, Shape, Slug
-from apps.guidelines.questions import Choice, Multi, Question
+from apps.guidelines.questions import Choice, Question
 from apps.metrics import drawing
 from apps.metrics.analysis import scope_key
-from apps.metrics.analysis_charts import VIEWS, charts
+from apps.metrics.analysis_charts import VIEWS, charts, plain_reading
 from apps.metrics.pairs import compared
 from apps.metrics.queries import latest_analysis
 from apps.projects.models import Member
 from apps.reads.visibility import Sight
-from doubleread import stats
 from doubleread.stats import headroom
 
 ADVICE = {
@@ -104,9 +103,3 @@ class Findings:
             return {}
         rounds = f"round {self.scope['round']}" if self.scope["round"] else "all rounds"
         return charts(self.question, self.figures, self.view, f"guideline v{self.scope['version']}, {rounds}")
-
-
-def plain_reading(question: Question, result: Any) -> list[str]:
-    if isinstance(question, Choice):
-        return stats.reading(result, question.names)
-    return stats.multi_reading(result, question.names) if isinstance(question, Multi) else stats.number_reading(result)

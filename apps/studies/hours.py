@@ -12,12 +12,12 @@ from apps.audit.actions import record
 from apps.core.db import write
 from apps.core.errors import Forbidden
 from apps.metrics.queries import reads_ahead
+from apps.planning.planner import Inputs, Pace, saved_inputs, work_out
 from apps.projects.models import Member
 from apps.reads import visibility
 from apps.reads.visibility import Sight
 from apps.scheduling.models import Booking, Series, Work
 from apps.scheduling.queries import held_meetings, seconds_left, seconds_used, still_booked
-from apps.studies.planning import Inputs, Pace, saved_inputs, work_out
 from apps.studies.queries import progress, sight_if_any
 from apps.tasks.models import Round
 from doubleread.tables import write_table

@@ -39,6 +39,7 @@ STATES = {
     "flagged": ("Flagged", Q(aside=Task.Aside.FLAGGED)),
     "excluded": ("Excluded", Q(aside=Task.Aside.EXCLUDED)),
     "stale": ("Being read again", Q(state=Task.State.READING, fully_read_at__isnull=False, reworks__gt=0)),
+    "erased": ("Erased", Q(aside=Task.Aside.ERASED)),
     "example": ("Worked example", Q(aside=Task.Aside.EXAMPLE)),
 }
 

@@ -20,10 +20,11 @@ from apps.items.columns import Columns
 from apps.items.models import Item
 from apps.items.staging import Staging
 from apps.metrics.jobs import refresh_soon
+from apps.planning.planner import store_inputs
 from apps.projects.actions import About, SlugTaken, begin_project, create_project
 from apps.projects.models import Project
+from apps.releases.statements import Statements, store_statements
 from apps.scheduling.policy import Budget, store_budget
-from apps.studies.planning import store_inputs
 from apps.studies.setup import free_slug, require_admin
 from apps.studies.study_file import MAX_BYTES, Study, read_study
 from apps.tasks.draws import Draw, draw
@@ -111,6 +112,8 @@ def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, si
                 set_policy(project, study.calibration, actor_id=actor_id)
             if study.budget != Budget():
                 store_budget(project, study.budget, actor_id=actor_id)
+            if study.report != Statements():
+                store_statements(project, study.report, actor_id=actor_id)
             if study.plan:
                 store_inputs(project, study.plan, actor_id=actor_id)
             for number, plan in enumerate(study.rounds):

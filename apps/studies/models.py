@@ -1,15 +1,8 @@
 from django.db import models
 
 from apps.mail.models import Letter
-from apps.projects.models import Member, Project
+from apps.projects.models import Member
 from apps.tasks.models import Round
-
-
-class SavedPlan(models.Model):
-    """What the coordinator has told the planner."""
-
-    project = models.OneToOneField(Project, models.PROTECT, related_name="+")
-    inputs = models.JSONField()
 
 
 class Thanks(models.Model):

@@ -1,8 +1,9 @@
 """What the overview shows, for the page and the API alike."""
 
+from collections import Counter
 from typing import Any
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, F, QuerySet, Sum
 
 from apps.adjudication.queries import readers_meet
 from apps.adjudication.rework import OUTSTANDING
@@ -31,8 +32,13 @@ def sight_if_any(member: Member) -> Sight | None:
 
 
 def _by_state(tasks: QuerySet[Task]) -> dict[tuple[int, str], int]:
-    counts = fully_read(tasks).values_list("round", "state").annotate(count=Count("*"))
-    return {(round, state): count for round, state, count in counts}
+    """A conflict that nobody will rule on waits for nothing, so it stands with the tasks that are being read."""
+    found = Counter[tuple[int, str]]()
+    for round, state, aside, count in (
+        fully_read(tasks).values_list("round", "state", "aside").annotate(count=Count("*"))
+    ):
+        found[round, Task.State.READING if aside in Task.RETIRED and state == Task.State.CONFLICT else state] += count
+    return found
 
 
 def progress(project: Project, sight: Sight | None) -> list[dict[str, Any]]:
@@ -40,9 +46,8 @@ def progress(project: Project, sight: Sight | None) -> list[dict[str, Any]]:
     rounds, reads = list(project.rounds.filter(reads__gt=0)), reads_by_round(project.pk)
     read = _by_state(Task.objects.filter(round__in=rounds))
     seen = _by_state(sight.tasks()) if sight and sight.checkpoint else read
-    excluded = Task.objects.filter(pk__in=Exclusion.objects.values("task")).values_list(
-        "round", "position", "first_reads"
-    )
+    excluded = Task.objects.filter(pk__in=Exclusion.objects.values("task"), position__lte=F("round__size"))
+    left_out = {pk: counts for pk, *counts in excluded.values_list("round").annotate(Count("pk"), Sum("first_reads"))}
     owed = Assignment.objects.filter(OUTSTANDING, member__in=project.members.values("pk")).values("task")
     sent_back = (
         Task.objects.filter(sight.covers, pk__in=owed, aside=Task.Aside.NO, fully_read_at__isnull=False)
@@ -52,17 +57,17 @@ def progress(project: Project, sight: Sight | None) -> list[dict[str, Any]]:
     reworks = dict(sent_back.values_list("round").annotate(Sum("reworks")))
     found = []
     for round in rounds:
-        left_out = [wanted for owner, position, wanted in excluded if owner == round.pk and position <= round.size]
+        tasks_out, reads_out = left_out.get(round.pk, (0, 0))
         figures = {
             "slug": round.slug,
             "purpose": round.purpose,
             "state": round.state,
             "sealed": round.sealed,
             "imported": round.imported,
-            "tasks": round.size - len(left_out),
-            "excluded": len(left_out),
+            "tasks": round.size - tasks_out,
+            "excluded": tasks_out,
             "reads_per_task": round.reads,
-            "reads_wanted": round.size * round.reads + round.extra_reads - sum(left_out),
+            "reads_wanted": round.size * round.reads + round.extra_reads - reads_out,
             "reads": reads.get(round.slug, 0),
             "fully_read": sum(read.get((round.pk, state), 0) for state in Task.State),
         }

@@ -16,9 +16,9 @@ from apps.core.shapes import Slug
 from apps.guidelines.actions import Content, begin_draft
 from apps.guidelines.models import Draft
 from apps.items.queries import item_count
+from apps.planning.planner import saved_inputs
 from apps.projects.actions import About, Sessions, begin_project, create_project, set_roles
 from apps.projects.models import Project
-from apps.studies.planning import saved_inputs
 
 Template = Literal["clauses", "images", "abstracts", "outputs", "blank"]
 

@@ -13,9 +13,10 @@ from apps.guidelines.questions import Questions
 from apps.guidelines.questions.labels import refuse_repeats
 from apps.imports.options import Source
 from apps.items.columns import Columns
+from apps.planning.planner import Inputs
 from apps.projects.actions import Sessions
+from apps.releases.statements import Statements
 from apps.scheduling.policy import Budget
-from apps.studies.planning import Inputs
 from apps.tasks.plans import MAX_ROUNDS, Plan
 from apps.workflow.team import Membership
 from doubleread.errors import InputError
@@ -53,6 +54,7 @@ class Study(Shape):
     members: list[Membership] = []
     sessions: Sessions = Sessions()
     budget: Budget = Budget()
+    report: Statements = Statements()
     rounds: Annotated[list[Plan], Field(min_length=1, max_length=MAX_ROUNDS)]
     draw_order: list[Slug] = []
     calibration: Policy = Policy()

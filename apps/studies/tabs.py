@@ -44,8 +44,15 @@ SECTIONS = {
         Page("References", "references"),
         Page("Audits", "audits"),
         Page("Headroom", "headroom"),
+        Page("Other labels", "sources"),
     ],
-    "Exports": [Page("Exports", "exports", roles=("coordinator", "analyst")), Page("Audit log", "audit-log")],
+    "Releases": [
+        Page("Releases", "releases", ("release", "statements"), ("coordinator", "adjudicator")),
+        Page("Exports", "exports", roles=("coordinator", "analyst")),
+        Page("Scoring", "scoring", ("scores",), ("coordinator", "analyst")),
+        Page("Audit log", "audit-log"),
+        Page("Retention", "retention"),
+    ],
 }
 
 
@@ -57,7 +64,7 @@ def navigation(member: Member, route: str | None) -> dict[str, list[dict[str, An
     tabs, subtabs = [], []
     for name, pages in SECTIONS.items():
         if pages := [page for page in pages if set(page.roles) & set(member.roles)]:
-            tabs.append(link(name, pages))
+            tabs.append(link(name if pages[0] in SECTIONS[name][:1] else pages[0].name, pages))
             if tabs[-1]["current"] and len(pages) > 1:
                 subtabs = [link(page.name, [page]) for page in pages]
     return {"tabs": tabs, "subtabs": subtabs}

@@ -16,12 +16,15 @@ from apps.core.db import locked, write
 from apps.core.errors import NotFound, Refusal
 from apps.items.queries import items
 from apps.mail.actions import post
+from apps.planning.planner import Inputs, margin_of, saved_inputs
 from apps.projects.models import Member
 from apps.projects.queries import members
 from apps.reads import visibility
 from apps.reads.models import Read
+from apps.releases.models import Scoring
+from apps.releases.scoring.actions import FEW
+from apps.releases.scoring.terms import question_in
 from apps.studies.models import Thanks
-from apps.studies.planning import Inputs, margin_of, saved_inputs
 from apps.tasks.models import Kind, Round, Task
 from apps.tasks.queries import CHECKS, fully_read
 
@@ -66,23 +69,40 @@ def _effects(member: Member, round: Round) -> dict[str, Any]:
     }
 
 
+def _still_wrong(round: Round) -> dict[str, Any] | None:
+    """The labels that the last model misses most, of those that enough items have to give none away."""
+    last = Scoring.objects.filter(release__round=round, telling=False).order_by("pk").last()
+    if last is None or last.release.guideline is None:
+        return None
+    names = question_in(last.release.guideline, last.question).names
+    found = {key: one["sensitivity"]["value"] for key, one in last.result["classes"].items() if one["items"] >= FEW}
+    missed = sorted((1 - share, names[key]) for key, share in found.items() if share is not None and share < 1)
+    return {"labels": missed[:-4:-1]}
+
+
 def notes(coordinator: Member, round: Round) -> list[Thanks]:
     """Those that are stored, and a fresh draft for everyone else who worked on the round."""
-    sight = visibility.look(coordinator, visibility.Reason.STATISTICS)
+    visibility.look(coordinator, visibility.Reason.STATISTICS)
     if round.state != Round.State.CLOSED:
         raise Refusal("not_closed", f"The notes are drafted once round {round.slug} is closed.")
     read = fully_read(round.tasks.all())
-    if sight.checkpoint and (round not in sight.rounds or read.exclude(sight.covers).exists()):
-        raise visibility.Blind  # how many rulings someone made is how many conflicts there were
+    visibility.require_whole_round(coordinator, round)  # someone's count of rulings is one of conflicts
     stored = {
         note.member_id: note for note in Thanks.objects.filter(round=round).select_related("letter", "member__user")
     }
     work, inputs, total = _own_work(round), saved_inputs(round.project) or Inputs(), read.count()
-    found = []
+    found, model = [], _still_wrong(round)
     for member in members(round.project).filter(pk__in=work):
         # Each of an item's readers has a share in it.
         without = total - work[member.pk]["reads"] // round.reads
-        context = {"member": member, "round": round, "coordinator": coordinator.user, "items": total, **work[member.pk]}
+        context = {
+            "member": member,
+            "round": round,
+            "coordinator": coordinator.user,
+            "items": total,
+            "model": model,
+            **work[member.pk],
+        }
         if not round.imported:
             context |= {"margin": margin_of(total, round.strata, inputs), "expected": inputs.expected}
             context["margin_without"] = 0 < without < total and margin_of(without, round.strata, inputs)

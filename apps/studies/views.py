@@ -7,12 +7,12 @@ from apps.accounts.queries import caller
 from apps.calibration.dealing import must_practise
 from apps.metrics.display import agreement_panel, version_panel
 from apps.metrics.queries import latest
+from apps.planning.planner import Inputs, Pace, margin_of, saved_inputs
 from apps.projects.models import Member
 from apps.projects.queries import membership, memberships
 from apps.reads import visibility
 from apps.scheduling.queries import coming
 from apps.studies import advice, hours, queries
-from apps.studies.planning import Inputs, Pace, margin_of, saved_inputs
 from apps.studies.setup import checklist
 from apps.studies.tabs import navigation
 from apps.workflow.staffing import COUNT_UP_TO

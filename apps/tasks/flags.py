@@ -15,6 +15,7 @@ from apps.tasks.queries import hand, recused
 from apps.tasks.slots import take_back
 
 TWIN_OF_AN_EXAMPLE = "Its text is a worked example in the guideline."
+ERASED = "Its content was erased."
 RECUSALS = [Flag.Reason.RECUSED, Flag.Reason.RECUSED_GROUP]
 
 
@@ -23,6 +24,7 @@ def raise_flag(assignment: Assignment, reason: str, note: str) -> bool:
     member, task = assignment.member, assignment.task
     if Flag.objects.filter(assignment=assignment, reason=reason, closed_at=None).exists():
         return False
+    note = "" if task.item.erased else note
     flag = Flag.objects.create(project_id=member.project_id, assignment=assignment, reason=reason, note=note)
     if reason in RECUSALS:
         group = task.item.group if reason == Flag.Reason.RECUSED_GROUP else None
@@ -41,7 +43,12 @@ def decide_flag(coordinator: Member, flag: Flag, *, exclude_because: str | None)
     """Exclude the flagged item for a reason, which closes all its flags. With none, close this flag and keep it."""
     require(coordinator, "coordinator")
     task = locked(Task.objects.filter(pk=flag.assignment.task_id)).get()
-    if task.position > task.round.size:  # an early close has left it out for good
+    # An early close has left it out for good, or a release and a later guideline have fixed it.
+    if (
+        task.position > task.round.size
+        or (task.round.frozen_under_id and task.aside == Task.Aside.EXCLUDED)
+        or task.item.erased
+    ):
         Flag.objects.filter(assignment__task=task, closed_at=None).update(closed_at=timezone.now())
         record("flag.closed", coordinator.user_id, flag.project_id, flag=flag.pk, task=task.pk)
         return
@@ -51,7 +58,7 @@ def decide_flag(coordinator: Member, flag: Flag, *, exclude_because: str | None)
         Exclusion.objects.update_or_create(task=task, defaults={"reason": exclude_because})
         _set_aside(task, Task.Aside.EXCLUDED, flag.project_id)
     # Taking note of a recusal changes nothing for the item, and a worked example is never read again.
-    elif (flag.closed_at or flag.reason not in RECUSALS) and not _in_the_guideline(task):
+    elif (flag.closed_at or flag.reason not in RECUSALS) and not _out_for_good(task):
         Exclusion.objects.filter(task=task).delete()
         _set_aside(
             task, Task.Aside.FLAGGED if still_open.exclude(reason__in=RECUSALS) else Task.Aside.NO, flag.project_id
@@ -72,22 +79,27 @@ def lift_recusal(coordinator: Member, flag: Flag) -> None:
     record("recusal.lifted", coordinator.user_id, flag.project_id, flag=flag.pk)
 
 
-def _in_the_guideline(task: Task) -> bool:
-    return task.aside == Task.Aside.EXAMPLE or Exclusion.objects.filter(task=task, reason=TWIN_OF_AN_EXAMPLE).exists()
+def _out_for_good(task: Task) -> bool:
+    return (
+        task.aside in Task.RETIRED
+        or Exclusion.objects.filter(task=task, reason__in=[TWIN_OF_AN_EXAMPLE, ERASED]).exists()
+    )
 
 
-def take_out_of_reading(project_id: int, item_ids: Collection[int]) -> None:
-    """Items whose text now stands in the guideline. Hold the project's lock.
+def take_out_of_reading(project_id: int, item_ids: Collection[int], *, erased: bool = False) -> None:
+    """Items whose text now stands in the guideline, or is gone. Hold the project's lock.
 
     One that is fully read keeps its reads and its label: leaving out the hard cases would flatter the agreement.
     """
-    tasks = locked(Task.objects.filter(item__in=item_ids).order_by("pk"))
-    for task in tasks:
-        if task.aside not in (Task.Aside.EXAMPLE, Task.Aside.EXCLUDED):
-            if not task.fully_read_at:
-                Exclusion.objects.create(task=task, reason=TWIN_OF_AN_EXAMPLE)
-            _set_aside(task, Task.Aside.EXAMPLE if task.fully_read_at else Task.Aside.EXCLUDED, project_id)
-            record("task.made_example", None, project_id, task=task.pk)
+    aside, reason = (Task.Aside.ERASED, ERASED) if erased else (Task.Aside.EXAMPLE, TWIN_OF_AN_EXAMPLE)
+    found = Task.objects.filter(item__in=item_ids).exclude(aside__in=[aside, Task.Aside.ERASED, Task.Aside.EXCLUDED])
+    if read := dict(locked(found.order_by("pk")).values_list("pk", "fully_read_at")):
+        unread = [pk for pk, at in read.items() if at is None]
+        take_back(Assignment.objects.filter(task__in=read), project_id, reason=aside)
+        Task.objects.filter(pk__in=read).update(aside=aside)
+        Task.objects.filter(pk__in=unread).update(aside=Task.Aside.EXCLUDED)
+        Exclusion.objects.bulk_create(Exclusion(task_id=pk, reason=reason) for pk in unread)
+        record("task.erased" if erased else "task.made_example", None, project_id, tasks=list(read))
 
 
 def _set_aside(task: Task, aside: Task.Aside, project_id: int) -> None:

@@ -54,6 +54,8 @@ class Round(models.Model):
     opened_at = models.DateTimeField(default=timezone.now)
     imported = models.BooleanField(default=False)  # it holds earlier reads, and its items were not drawn
     past_readers = models.JSONField(default=list)  # the members who made them
+    # Released and finished when the next version was published, so it keeps this one, and takes no more corrections.
+    frozen_under = models.ForeignKey(GuidelineVersion, models.PROTECT, null=True, related_name="+", db_index=False)
     unsealed_at = models.DateTimeField(null=True)
     unsealed_because = models.TextField(blank=True)
 
@@ -148,6 +150,9 @@ class Task(models.Model):
         FLAGGED = "flagged"
         EXCLUDED = "excluded"
         EXAMPLE = "example"  # it stands in the guideline
+        ERASED = "erased"
+
+    RETIRED = (Aside.EXAMPLE, Aside.ERASED)  # it keeps its reads and its label, and is never read again
 
     class Reason(models.TextChoices):
         RANDOM = "random"

@@ -12,6 +12,8 @@ from apps.tasks.queries import BLIND_QUEUES, QUEUE_OF
 
 def leave_note(assignment: Assignment, text: str) -> bool:
     """False if it is there already. From a reader it is a question; from whoever settles a conflict, a proposal."""
+    if assignment.task.item.erased:
+        return False
     member, proposal = assignment.member, QUEUE_OF[assignment.kind] not in BLIND_QUEUES
     note, new = member.project.notes.get_or_create(assignment=assignment, text=text, proposal=proposal)
     if new:

@@ -63,7 +63,7 @@ class _Numbered(dict[str, int]):
 def free_items(project_id: int, *, sealing: bool) -> QuerySet[Item]:
     """Items in no round. For a round outside the seal, only the unsealed ones."""
     held = Task.objects.filter(item=OuterRef("pk"), round__in=list(Round.objects.filter(project=project_id)))
-    return (items if sealing else unsealed_items)(project_id).filter(~Exists(held))
+    return (items if sealing else unsealed_items)(project_id).filter(~Exists(held), erased=False)
 
 
 def pool(

@@ -81,6 +81,14 @@ def unread(round: Round) -> QuerySet[Task]:
     return round.tasks.filter(state=Task.State.READING, fully_read_at=None).exclude(aside=Task.Aside.EXCLUDED)
 
 
+def unfinished(round: Round) -> QuerySet[Task]:
+    """Its tasks that are open, stale, in conflict or flagged."""
+    waiting = [state for state in Task.State if state != Task.State.RESOLVED]
+    return round.tasks.filter(
+        Q(state__in=waiting, aside=Task.Aside.NO) | Q(state__in=Task.State.values, aside=Task.Aside.FLAGGED)
+    )
+
+
 def has_read(member: Member) -> Exists:
     """Of a task: this person has read its item, in any round, whether or not the read counted."""
     same_item = Task.objects.filter(item=OuterRef(OuterRef("item")))
@@ -108,5 +116,5 @@ def tasks_for(member: Member, queue: Queue) -> QuerySet[Task]:
 
 def fully_read(tasks: QuerySet[Task]) -> QuerySet[Task]:
     """And not excluded. Naming each state and mark lets the index skip the unread ones, however many."""
-    kept = [Task.Aside.NO, Task.Aside.FLAGGED, Task.Aside.EXAMPLE]
+    kept = [Task.Aside.NO, Task.Aside.FLAGGED, *Task.RETIRED]
     return tasks.filter(state__in=Task.State.values, aside__in=kept, fully_read_at__gte=EPOCH)

@@ -31,7 +31,9 @@ def _own(member: Member, queue: Queue) -> QuerySet[Read] | QuerySet[Ruling]:
 def correctable(member: Member, queue: Queue) -> QuerySet[Read] | QuerySet[Ruling]:
     """Newest first. For a read, nothing that others did bears on this, so it cannot reveal a conflict."""
     own = _own(member, queue)
-    task = Task.objects.filter(~recused(member), pk=OuterRef("task"))
+    task = Task.objects.filter(~recused(member), pk=OuterRef("task"), round__frozen_under=None).exclude(
+        aside=Task.Aside.ERASED
+    )
     if queue in BLIND_QUEUES:
         own = own.filter(Exists(task.filter(visibility.unexposed(member)))).exclude(assignment__state=State.REDONE)
     else:

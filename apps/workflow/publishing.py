@@ -39,8 +39,10 @@ from apps.projects.queries import require
 from apps.reads import visibility
 from apps.reads.models import Read
 from apps.reads.queries import counted, of_record
+from apps.releases.models import Release
 from apps.tasks.flags import take_out_of_reading
-from apps.tasks.models import Kind, Task
+from apps.tasks.models import Kind, Round, Task
+from apps.tasks.queries import unfinished
 from apps.tasks.seal import refuse_sealed_examples
 from apps.tasks.slots import send_afresh
 from apps.tasks.staging import exclusive
@@ -111,6 +113,12 @@ class Price:
     effect: Effect | None = None
 
 
+def _to_keep(project: Project) -> list[Round]:
+    """A released round never changes, unless a correction has reopened it."""
+    released = project.rounds.filter(releases__state=Release.State.DONE).distinct()
+    return [round for round in released if round.frozen_under_id or not unfinished(round).exists()]
+
+
 def price(coordinator: Member, given: Publication) -> Price:
     """How many reads used a label is a count that gives them away, so someone who reads gets only the worst case."""
     require(coordinator, "coordinator")
@@ -118,7 +126,12 @@ def price(coordinator: Member, given: Publication) -> Price:
     _, result = _next(project, given)
     if result is None or not (result.redo_all or result.affects):
         return Price(effect=result)
-    rounds, dealt = list(project.rounds.all()), Q(task__aside__in=[Task.Aside.NO, Task.Aside.FLAGGED])
+    # Whether a released round is still finished would tell someone who reads of a conflict.
+    kept = list(project.rounds.exclude(frozen_under=None)) if coordinator.reader else _to_keep(project)
+    rounds, dealt = (
+        [round for round in project.rounds.all() if round not in kept],
+        Q(task__aside__in=[Task.Aside.NO, Task.Aside.FLAGGED]),
+    )
     if coordinator.reader:
         first = of_record(Read.objects.filter(round__in=rounds, kind=Kind.READ))
         return Price(first.count(), 0, first.values("task").distinct().count(), worst_case=True, effect=result)
@@ -148,6 +161,9 @@ def publish(coordinator: Member, given: Publication) -> GuidelineVersion:
         with steps.step():
             wait_for_decisions(project.pk)  # so each is settled wholly under one version or the other
             lock_project(project.pk)
+            if result:
+                newly = Round.objects.filter(pk__in=[round.pk for round in _to_keep(project)], frozen_under=None)
+                newly.update(frozen_under=current_version(project.pk))
             actions.publish(new, actor_id=coordinator.user_id)
             withdraw_examples(project, examples)
             if result:
@@ -185,7 +201,9 @@ def _apply(steps: Steps, most: int | None) -> None:
     if done is None or guideline.effect is None:
         return
     before, tasks = version(project.pk, guideline.number - 1), set[int]()
-    earlier = Q(round__in=list(project.rounds.all()), guideline__lt=guideline.pk, task__gt=done.after_task)
+    earlier = Q(
+        round__in=list(project.rounds.filter(frozen_under=None)), guideline__lt=guideline.pk, task__gt=done.after_task
+    )
     for decisions in (counted(Read.objects.filter(earlier)), standing(Ruling.objects.filter(earlier))):
         tasks.update(task for task, _ in _touched(decisions, before, guideline.effect))
     for some in batches(sorted(tasks)[:most], TASKS_IN_A_STEP):

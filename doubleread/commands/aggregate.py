@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from doubleread.commands.agreement import label_list
 from doubleread.commands.reads_file import load_reads
 from doubleread.errors import InputError
-from doubleread.stats import MAX_LABELS
 from doubleread.stats.aggregation import Aggregation, aggregate
-from doubleread.tables import fold, write_table
+from doubleread.tables import write_table
 
 
 def main(argv: Sequence[str]) -> None:
@@ -50,7 +50,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("file", type=Path, metavar="READS.csv", help="CSV, JSON or xlsx with item_id, reader, label")
     parser.add_argument(
-        "--labels", "--ordinal", type=_labels, metavar="A,B,C", help="every label offered; their order is not modelled"
+        "--labels",
+        "--ordinal",
+        type=label_list,
+        metavar="A,B,C",
+        help="every label offered; their order is not modelled",
     )
     parser.add_argument("--probabilities", action="store_true", help="add a column p_LABEL for each label")
     parser.add_argument("--encoding", metavar="NAME", help="needed only beyond UTF-8, UTF-16 and Windows-1252")
@@ -60,12 +64,3 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--guideline-version", metavar="N", help="needed if there are several")
     export.add_argument("--round", metavar="SLUG", help="default: all rounds together")
     return parser
-
-
-def _labels(text: str) -> list[str]:
-    labels = [label.strip() for label in text.split(",")]
-    if not 2 <= len(labels) <= MAX_LABELS or not all(labels):
-        raise argparse.ArgumentTypeError(f"give 2 to {MAX_LABELS:,} labels between commas, such as yes,no,maybe")
-    if len(set(map(fold, labels))) < len(labels):
-        raise argparse.ArgumentTypeError("a label is named twice")
-    return labels

@@ -46,8 +46,8 @@ def _parser() -> argparse.ArgumentParser:
         "file", type=Path, metavar="READS.csv", help="CSV, JSON or xlsx: item_id, reader, label, or a column per reader"
     )
     known = parser.add_mutually_exclusive_group()
-    known.add_argument("--ordinal", type=_scale, metavar="A,B,C", help="every level of an ordered scale, in order")
-    known.add_argument("--labels", type=_scale, metavar="A,B,C", help="every label offered, unused ones too")
+    known.add_argument("--ordinal", type=label_list, metavar="A,B,C", help="every level of an ordered scale, in order")
+    known.add_argument("--labels", type=label_list, metavar="A,B,C", help="every label offered, unused ones too")
     known.add_argument("--number", action="store_true", help="the reads are measurements, not labels")
     parser.add_argument("--group", metavar="COLUMN", help="resample whole groups, such as patients, for the intervals")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the report")
@@ -64,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _scale(text: str) -> list[str]:
+def label_list(text: str) -> list[str]:
     levels = [level.strip() for level in text.split(",")]
     if not 2 <= len(levels) <= MAX_LABELS or not all(levels):
         raise argparse.ArgumentTypeError(f"give 2 to {MAX_LABELS:,} labels between commas, such as low,medium,high")

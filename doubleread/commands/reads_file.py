@@ -190,7 +190,7 @@ def _filled(table: Table, rows: Rows, scale: Sequence[str] | None, skipped: Coun
     """The rows that have a label, with one spelling for each label and reader."""
     rows = _skip(rows, ~rows["label"].where(bool), "with an empty label", skipped)
     for name in ("label", "item_id", "reader"):
-        for text, fault in [(NESTED, f"is a list or an object; agreement needs one {name} per read"), ("", "is empty")]:
+        for text, fault in [(NESTED, f"is a list or an object; there must be one {name} per read"), ("", "is empty")]:
             if text in (cells := rows[name]).texts:
                 raise table.error(rows.line(cells.where(text.__eq__).argmax()), f"the {name} {fault}")
     spelled = {

@@ -58,7 +58,7 @@ def encode_readers(items: Column, readers: Column, answers: int) -> Reads:
 
 def positions(labels: Sequence[str] | Codes, names: list[str]) -> Ints:
     if len(names) > MAX_LABELS:
-        raise ValueError(f"There are {len(names):,} labels; agreement takes at most {MAX_LABELS:,}.")
+        raise ValueError(f"There are {len(names):,} labels; the limit is {MAX_LABELS:,}.")
     position: dict[Hashable, int] = {name: index for index, name in enumerate(names)}
     if len(position) < len(names):
         raise ValueError("The categories name a label twice.")

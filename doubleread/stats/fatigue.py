@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from doubleread.stats.estimates import Estimate, undefined
-from doubleread.stats.shares import Z
+from doubleread.stats.intervals import student_t
 
 FEWEST_SESSIONS = 10
 FEWEST_READS = 200
@@ -41,10 +41,5 @@ def trend(
     if np.isnan(value) or not y.any():
         return undefined("Too little data: nothing varies within a batch.")
     scores = np.bincount(clusters, q * (y - value * t))
-    half = _student(count - 1) * float(np.sqrt(scores @ scores * count / (count - 1)) / (q @ t))
+    half = student_t(count - 1) * float(np.sqrt(scores @ scores * count / (count - 1)) / (q @ t))
     return {"value": value, "low": value - half, "high": value + half}
-
-
-def _student(degrees: int) -> float:
-    """The 97.5% point of Student's t, by Fisher's expansion: within 0.003 from nine degrees of freedom on."""
-    return Z + (Z**3 + Z) / (4 * degrees) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * degrees**2)

@@ -20,7 +20,7 @@ COEFFICIENT: Limits = (-1.0, 1.0)
 @dataclass(frozen=True)
 class Intervals:
     stretch: float = 1.0
-    refusal: str | None = None
+    too_few_groups: bool = False
 
     @classmethod
     def of(cls, design: Design, counted: Flags, *, always_stretch: bool = False) -> "Intervals":
@@ -29,20 +29,18 @@ class Intervals:
             return cls()
         sizes = design.per_group(counted.astype(np.float64))
         groups, effective = np.count_nonzero(sizes), effective_count(sizes)
-        if groups < np.count_nonzero(counted):
-            if groups < FEWEST_GROUPS:
-                return cls(refusal=f"An interval needs at least {FEWEST_GROUPS} groups, and these items have {groups}.")
-            if effective < FEWEST_EFFECTIVE:
-                return cls(refusal="One or two groups hold most of the items, which is too few for an interval.")
+        if groups < np.count_nonzero(counted) and (groups < FEWEST_GROUPS or effective < FEWEST_EFFECTIVE):
+            return cls(too_few_groups=True)
         return cls(student_t(max(effective, FEWEST_EFFECTIVE) - 1) / Z)
 
     def estimate(self, value: float, draws: Floats, reason: str, limits: Limits = COEFFICIENT) -> Estimate:
         found = from_draws(value, draws, reason)
-        if found["value"] is None or (self.stretch == 1 and not self.refusal):
+        if found["value"] is None or (self.stretch == 1 and not self.too_few_groups):
             return found
-        if self.refusal:
-            return undefined(self.refusal)
         value, low, high = found["value"], found["low"], found["high"]
+        if self.too_few_groups:  # another group could be like anything
+            widest: Estimate = {"value": value, "low": min(value, limits[0]), "high": limits[1]}
+            return widest if np.isfinite(limits[1]) else undefined("There are too few groups for an interval.")
         return {
             "value": value,
             "low": min(low, max(limits[0], value - self.stretch * (value - low))),

@@ -7,6 +7,7 @@ import numpy as np
 
 from doubleread.stats.arrays import Floats, distances
 from doubleread.stats.estimates import Defined, Estimate
+from doubleread.stats.intervals import FEWEST_GROUPS
 from doubleread.stats.multi import MultiAgreement
 from doubleread.stats.numbers import NumberAgreement
 from doubleread.stats.shares import Z
@@ -24,6 +25,9 @@ def reading(result: Agreement, names: Mapping[str, str] | None = None) -> list[s
     shown = [(names or {}).get(label, label) for label in result["labels"]]
     ordinal = result.get("krippendorff_alpha_ordinal")
     alpha = _reliability("Ordinal alpha", ordinal) if ordinal else _reliability("Alpha", result["krippendorff_alpha"])
+    groups = result.get("groups", result["paired_items"])
+    if groups < min(FEWEST_GROUPS, result["paired_items"]):
+        alpha = f"With only {groups} group{'s' * (groups > 1)} of items, the intervals span all that is possible."
     return [finding for finding in (_boundary(result, shown), _dominant_label(result, shown), alpha) if finding]
 
 

@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import islice
 from typing import Any, Literal
 from uuid import UUID
 
 _CHUNK_CHARACTERS = 1 << 18
+_BATCH_ROWS = 200
+_NEEDS_CARE = re.compile(r'[,"\n\r;\t|]|\0\s*[=+\-@]')
 _FORMULA = re.compile(r"\s*[=+\-@\t\r]")
 _NUMBER_OR_GRADE = re.compile(r" *(?:[+-](?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[+-]+) *")
 
@@ -52,15 +55,25 @@ def _json_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterat
 
 
 def _csv_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
-    yield _csv_line(columns)
-    for row in rows:
-        if len(row) != len(columns):
-            raise ValueError(f"A row has {len(row)} cells for {len(columns)} columns.")
-        yield _csv_line(row)
+    yield (",".join(map(_csv_cell, columns)) or '""') + "\r\n"
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _BATCH_ROWS)):
+        if wrong := set(map(len, batch)) - {len(columns)}:
+            raise ValueError(f"A row has {min(wrong)} cells for {len(columns)} columns.")
+        lines = map(",".join, zip(*map(_csv_column, zip(*batch, strict=True)), strict=True))
+        yield "".join([(line or '""') + "\r\n" for line in lines])
 
 
-def _csv_line(row: Sequence[Any]) -> str:
-    return (",".join(map(_csv_cell, row)) or '""') + "\r\n"
+def _csv_column(values: tuple[Any, ...]) -> Iterable[str]:
+    """A column at a time, since most need no quoting at all or repeat a few values."""
+    types = set(map(type, values))
+    if types == {str} and not _NEEDS_CARE.search("\0" + "\0".join(values)):
+        return values
+    if types <= {int, float}:
+        return map(repr, values)
+    keys = values if types <= {str, type(None)} else tuple(map(id, values))
+    cells = {key: _csv_cell(value) for key, value in dict(zip(keys, values, strict=True)).items()}
+    return map(cells.__getitem__, keys)
 
 
 def _csv_cell(value: Any) -> str:

@@ -107,3 +107,36 @@ def test_bad_input_gives_a_message_and_no_traceback(site, arguments, message):
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_verify_fails_on_a_changed_byte_a_missing_file_and_a_read_edited_in_the_database(site):
+    site.run("load", write_study(site.folder, 1, round={"reads": 1}))
+    assert "'id-0'" in site.attempt("release", "study", "eval", "--out", "out").stderr
+    site.start()
+    with site.client(site.run("token", "ana@example.org").strip()) as ana:
+        assignment = ana.post("/api/v1/projects/study/next/").json()["assignment"]
+        ana.post(f"/api/v1/assignments/{assignment}/answer/", json={"answers": {"label": "none"}, "rationale": "x"})
+    site.run("release", "study", "eval", "--out", "out")
+    assert "not empty" in site.attempt("release", "study", "eval", "--out", "out").stderr
+    site.run("verify", "out", "--live")
+
+    def fails():
+        result = site.attempt("verify", "out")
+        assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+        return result.stderr
+
+    labels = site.folder / "out" / "labels.csv"
+    whole = labels.read_bytes()
+    labels.write_bytes(whole.replace(b"none", b"nine", 1))
+    assert "labels.csv has been changed" in fails()
+    labels.unlink()
+    assert "labels.csv is missing" in fails()
+    labels.write_bytes(whole)
+    trigger = "append_only ON reads_read" if site.env["DATABASE_URL"] else "reads_read_no_update"
+    edit = f"c.execute('DROP TRIGGER {trigger}'); c.execute('UPDATE reads_read SET answers = %s', ['{{}}'])"
+    site.run("shell", "-c", f"from django.db import connection; c = connection.cursor(); {edit}")
+    assert "the reads with ids from 1 to 1 have been changed" in fails()
+
+    site.env |= {"DOUBLEREAD_DATA": str(site.folder / "elsewhere"), "DATABASE_URL": ""}
+    assert "no log or reads were checked" in site.attempt("verify", "out").stderr
+    assert (site.attempt("verify", "out", "--live").returncode, (site.folder / "elsewhere").exists()) == (1, False)

@@ -2,6 +2,11 @@
 
 import csv
 import io
+import json
+import os
+import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -17,6 +22,15 @@ TEAM = {
     "judy": ["adjudicator"],
     "cora": ["coordinator"],
 }
+OPEN_IT = """
+import json, datasets, mlcroissant, pandas
+described = mlcroissant.Dataset("out/croissant.json")
+assert not described.metadata.issues.warnings, described.metadata.issues.warnings
+assert described.metadata.data_annotation_protocol
+labels = {row["labels/item_id"].decode(): row["labels/label"].decode() for row in described.records("labels")}
+tables = datasets.load_dataset("out")["test"], datasets.load_dataset("out", "reads")["test"]
+print(json.dumps([labels, *map(len, tables), len(pandas.read_csv("out/rulings.csv"))]))
+"""
 
 
 def table(name):
@@ -35,7 +49,7 @@ def replay(client, kind, labels, **more):
     return done
 
 
-def test_the_replay_gives_the_published_agreement_and_labels(site):
+def test_the_replay_gives_the_published_agreement_and_labels_and_a_release(site):
     need("data")
     columns = {
         "file": str(DATA / "items.csv"),
@@ -69,3 +83,24 @@ def test_the_replay_gives_the_published_agreement_and_labels(site):
     labels = list(csv.DictReader(io.StringIO(site.run("export", "study", "labels"))))
     assert len(labels) == 1000
     assert {row["item_id"]: row["label"] for row in labels} == truth
+
+    site.run("release", "study", "eval", "--out", "out")
+    if folder := os.environ.get("SCREENSHOTS"):
+        shutil.copytree(site.folder / "out", f"{folder}/release")
+    assert "labels of study match it" in site.run("verify", "out")
+    offline = site.env | {"HF_HOME": str(site.folder / "cache"), "HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1"}
+    opened = subprocess.run(
+        [sys.executable, "-c", OPEN_IT], cwd=site.folder, env=offline, capture_output=True, text=True
+    )
+    assert opened.returncode == 0, opened.stderr
+    assert json.loads(opened.stdout) == [truth, 1000, 2000, 299]
+
+    one_reader = [
+        f"{row['item_id']},{row['label']}" for row in table("reads.csv") if row["reader"] == "without_conclusion"
+    ]
+    (site.folder / "model.csv").write_text("\n".join(["Item ID,Label", *one_reader]))
+    right = sum(truth[line.split(",")[0]] == line.split(",")[1] for line in one_reader)
+    assert json.loads(site.run("score", "study", "eval", "model.csv", "--json"))["accuracy"]["value"] == pytest.approx(
+        right / 1000
+    )
+    assert f"Accuracy: {right / 10:.1f}%" in site.run("score", "study", "eval", "model.csv")

@@ -49,12 +49,14 @@ def test_students_t(freedom):
     assert student_t(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.01)
 
 
-@pytest.mark.parametrize(
-    ("groups", "reason"), [(list("wxyz") * 25, "at least 5 groups"), (["big"] * 90 + [None] * 10, "One or two groups")]
-)
-def test_too_few_groups_leave_only_the_matrix(groups, reason):
+@pytest.mark.parametrize("groups", [list("wxyz") * 25, ["big"] * 90 + [None] * 10])
+def test_too_few_groups_leave_the_values_and_promise_nothing(groups):
     result = measure(random_cases(100), groups=groups)
-    assert all(reason in result[key]["reason"] for key in COEFFICIENTS)
+    assert result["fleiss_kappa"] == {
+        "value": pytest.approx(measure(random_cases(100))["fleiss_kappa"]["value"]),
+        "low": -1,
+        "high": 1,
+    }
     assert result["matrix"] == measure(random_cases(100))["matrix"]
 
 

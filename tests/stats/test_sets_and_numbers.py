@@ -44,8 +44,7 @@ def test_sets_with_little_to_measure(cases):
 
 def test_sets_in_too_few_groups():
     result = sets([("a", "ab")] * 10, groups=[0] * 10 + [1] * 10)
-    assert "5 groups" in result["exact_agreement"]["reason"]
-    assert multi_reading(result) == []
+    assert result["exact_agreement"] == {"value": 0, "low": 0, "high": 1}
 
 
 @pytest.mark.parametrize(("answer", "message"), [("a", "not a text"), (["z"], "'z' is not among")])

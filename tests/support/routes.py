@@ -7,6 +7,7 @@ from django.urls import URLResolver, get_resolver
 
 from apps.imports.models import Import
 from apps.releases.actions import TABLES
+from apps.releases.models import Release
 from apps.scheduling.models import Booking
 from tests.support.studies import text_of
 
@@ -31,6 +32,10 @@ def every_path(team, assignment):
         "flag_id": [0, *team.project.flags.values_list("pk", flat=True)],
         "booking_id": [0, *Booking.objects.values_list("pk", flat=True)[:2]],
         "chart": ["matrix", "slices"],
+        "release_id": list(Release.objects.values_list("pk", flat=True)) or [0],
+        "file": ["labels.csv", "release.zip", "report.html"],
+        "source_id": [0],
+        "erasure_id": [0],
         "note_id": [0],
         "number": [1, 2],
         "import_id": [0, *Import.objects.values_list("pk", flat=True)],

@@ -16,6 +16,7 @@ from apps.accounts.models import User
 from apps.jobs.models import Job
 from apps.jobs.runner import due, run_job
 from apps.projects.models import Member
+from apps.releases.models import Release
 
 TEAM = {"cora": ["coordinator"], "ana": ["reader"], "ben": ["reader"], "judy": ["adjudicator"], "lyn": ["analyst"]}
 QUESTION = {"key": "label", "prompt": "Who is covered?", "type": "choice", "labels": ["mutual", "one-way", "none"]}
@@ -52,7 +53,7 @@ def write_study(folder, items=4, team=TEAM, round=None, rounds=None, questions=(
 
 
 def text_of(response):
-    return (b"".join(response.streaming_content) if response.streaming else response.content).decode()
+    return (b"".join(response.streaming_content) if response.streaming else response.content).decode(errors="replace")
 
 
 def run_due():
@@ -62,7 +63,11 @@ def run_due():
 
 def run_jobs():
     """Those that are waiting to run soon, and those that they queue."""
-    soon = Job.objects.filter(due_at__lt=timezone.now() + timedelta(minutes=5)).exclude(state="done")
+    soon = (
+        Job.objects.filter(due_at__lt=timezone.now() + timedelta(minutes=5))
+        .exclude(state="done")
+        .exclude(function__endswith="chain.follow")
+    )
     for _ in range(3):
         soon.filter(state="waiting").update(due_at="2000-01-01T00:00Z")
         run_due()
@@ -169,6 +174,18 @@ class Person:
         """The caller's sessions, in every project."""
         call = partial(self.api.post, data=body, content_type="application/json") if body else self.api.get
         return call(f"/api/v1/sessions/{path}")
+
+    def release(self, round="eval", **options):
+        response = self.post(f"rounds/{round}/release/", **options)
+        assert response.status_code == 202, response.content
+        run_jobs()
+        made = Release.objects.get(pk=response.json()["id"])
+        assert made.state == "done", made.error
+        return made
+
+    def send_table(self, path, rows, **fields):
+        file = SimpleUploadedFile("sent.csv", rows if isinstance(rows, bytes) else as_csv(rows).encode())
+        return self.api.post(f"/api/v1/projects/{self.slug}/{path}", {"file": file, **fields})
 
     def catch_up(self):
         current = self.get("guideline/").json()["guideline_version"]

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -74,3 +75,30 @@ def estimate(found: Any, digits: int = 2) -> SafeString:
 @register.filter
 def as_percent(found: Any) -> SafeString:
     return _with_interval(found, lambda value: percent(value, 1), "%")
+
+
+@register.filter
+def entries(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
+    """As `pairs`, with the values as they are."""
+    return list(mapping.items())
+
+
+@register.filter
+def entry(mapping: dict[str, Any], key: str) -> Any:
+    return mapping.get(key, "")
+
+
+@register.filter
+def beside(one: list[Any], other: list[Any]) -> list[tuple[Any, Any]]:
+    return list(zip(one, other, strict=True))
+
+
+@register.filter
+def minus(one: int, other: int) -> int:
+    return one - other
+
+
+@register.filter
+def in_markdown(text: str) -> SafeString:
+    """As one paragraph of plain text."""
+    return SafeString(re.sub(r"[\\`*_\[\]<>&|~]|^[#+=-]", r"\\\g<0>", " ".join(text.split())))

@@ -19,6 +19,7 @@ class Migration(migrations.Migration):
                 ("content", models.JSONField()),
                 ("number", models.PositiveIntegerField()),
                 ("external_id", models.CharField(max_length=300)),
+                ("erased", models.BooleanField(db_default=False)),
                 (
                     "project",
                     models.ForeignKey(

@@ -1,3 +1,5 @@
+import uuid
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -17,6 +19,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("slug", models.SlugField(max_length=60, unique=True)),
+                ("public_id", models.UUIDField(default=uuid.uuid4, unique=True)),
                 ("name", models.CharField(max_length=200)),
                 ("concept", models.TextField(blank=True)),
                 ("decision", models.TextField(blank=True)),

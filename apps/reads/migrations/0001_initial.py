@@ -44,6 +44,8 @@ class Migration(migrations.Migration):
                             ("practice", "Practice"),
                             ("example", "Example"),
                             ("note", "Note"),
+                            ("release", "Release"),
+                            ("scores", "Scores"),
                         ],
                         max_length=12,
                     ),

@@ -15,15 +15,17 @@ from apps.accounts.queries import caller
 from apps.calibration.reviews import send_to_adjudication
 from apps.core.api import Download, Error, asked, attachment, query_parameters, table_file
 from apps.core.errors import NotFound, Refusal
-from apps.core.shapes import Shape, parse
+from apps.core.forms import share_typed
+from apps.core.shapes import parse
 from apps.guidelines.questions.labels import MAX_LABELS, Labelled
 from apps.metrics import charts
+from apps.metrics.analysis_charts import plain_reading
 from apps.metrics.queries import latest_pace
 from apps.projects.models import Member
 from apps.projects.queries import membership
 from apps.reads import visibility
 from apps.studies import case_lists
-from apps.studies.findings import Findings, Which, plain_reading
+from apps.studies.findings import Findings, Which
 from apps.studies.views import project_page
 
 Place = Annotated[int, Field(ge=0, le=MAX_LABELS)]
@@ -36,10 +38,6 @@ class Cases(Which):
     sealed_labels: bool = Field(False, description="Add the sealed items, which is logged.")
 
 
-class Percentage(Shape):
-    percent: float
-
-
 def _findings(request: HttpRequest | Request, slug: str, shape: type[Which] = Which) -> Findings:
     member = membership(caller(request), slug, "coordinator")
     said = asked(request, shape)
@@ -48,7 +46,7 @@ def _findings(request: HttpRequest | Request, slug: str, shape: type[Which] = Wh
         said["round"] = round or None
     for name in ("model_error", "discordance"):  # the page's fields are percentages
         if typed := request.GET.get(f"{name}_percent"):
-            said[name] = parse(Percentage, {"percent": typed}).percent / 100
+            said[name] = share_typed(typed)
     return Findings(member, visibility.look(member, visibility.Reason.STATISTICS), parse(shape, said))
 
 

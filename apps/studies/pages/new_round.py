@@ -13,9 +13,9 @@ from apps.core.errors import Refusal
 from apps.core.forms import Percent, given, options
 from apps.core.shapes import parse
 from apps.items.queries import item_set
+from apps.planning.planner import Inputs, Pace, margin_of, saved_inputs, work_out
 from apps.projects.models import Member
 from apps.projects.queries import members, membership
-from apps.studies.planning import Inputs, Pace, margin_of, saved_inputs, work_out
 from apps.studies.queries import sight_if_any
 from apps.studies.views import project_page
 from apps.tasks.models import Round

@@ -17,9 +17,9 @@ from apps.core.shapes import parse
 from apps.guidelines.queries import latest_wording
 from apps.guidelines.questions.labels import Labelled
 from apps.items.queries import item_count
+from apps.planning.planner import Inputs, Pace, save_inputs, saved_inputs, work_out
 from apps.projects.models import Member
 from apps.projects.queries import membership
-from apps.studies.planning import Inputs, Pace, save_inputs, saved_inputs, work_out
 from apps.studies.queries import sight_if_any
 from apps.studies.views import onward, project_page
 

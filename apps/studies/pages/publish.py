@@ -19,10 +19,10 @@ from apps.guidelines.diff import diff
 from apps.guidelines.models import Draft, GuidelineVersion
 from apps.guidelines.queries import current_version, draft_of
 from apps.guidelines.questions.labels import Labelled
+from apps.planning.planner import Inputs, Pace, saved_inputs
 from apps.projects.models import Member
 from apps.projects.queries import membership
 from apps.studies.pages.guideline import summary_of
-from apps.studies.planning import Inputs, Pace, saved_inputs
 from apps.studies.queries import sight_if_any
 from apps.studies.views import project_page
 from apps.workflow.publishing import Publication, price, publish

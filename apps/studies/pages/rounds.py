@@ -21,11 +21,11 @@ from apps.core.db import write
 from apps.core.errors import Invalid, NotFound, Refusal
 from apps.core.shapes import Paragraph, Shape, parse
 from apps.metrics.jobs import refresh_soon
+from apps.planning.planner import Inputs, margin_of, saved_inputs
 from apps.projects.actions import lock_project
 from apps.projects.models import Member
 from apps.projects.queries import members, membership
 from apps.studies import queries
-from apps.studies.planning import Inputs, margin_of, saved_inputs
 from apps.studies.views import project_page
 from apps.tasks import rounds
 from apps.tasks.models import Round, Task

@@ -250,6 +250,16 @@ class Migration(migrations.Migration):
                 ("size", models.PositiveIntegerField()),
                 ("held_back", models.PositiveIntegerField()),
                 (
+                    "frozen_under",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="guidelines.guidelineversion",
+                    ),
+                ),
+                (
                     "project",
                     models.ForeignKey(
                         db_index=False,
@@ -343,7 +353,13 @@ class Migration(migrations.Migration):
                     "aside",
                     models.CharField(
                         blank=True,
-                        choices=[("", "No"), ("flagged", "Flagged"), ("excluded", "Excluded"), ("example", "Example")],
+                        choices=[
+                            ("", "No"),
+                            ("flagged", "Flagged"),
+                            ("excluded", "Excluded"),
+                            ("example", "Example"),
+                            ("erased", "Erased"),
+                        ],
                         max_length=10,
                     ),
                 ),

@@ -1,11 +1,11 @@
 import sys
 from typing import Any, get_args
 
-from django.core.management import CommandError, CommandParser
+from django.core.management import CommandParser
 
 from apps.core.commands import DatabaseCommand
-from apps.projects.models import Project
 from apps.releases.actions import TABLES, Format, export
+from apps.releases.management.arguments import project_named
 
 
 class Command(DatabaseCommand):
@@ -18,9 +18,5 @@ class Command(DatabaseCommand):
         parser.add_argument("--history", action="store_true", help="add what has been superseded, and surplus reads")
 
     def handle(self, slug: str, table: str, format: Format, history: bool, **options: Any) -> None:
-        project = Project.objects.filter(slug=slug).first()
-        if project is None:
-            known = ", ".join(Project.objects.values_list("slug", flat=True)) or "none yet"
-            raise CommandError(f"There is no project {slug!r}. The projects are: {known}.")
-        for text in export(project, None, table, format, history=history):
+        for text in export(project_named(slug), None, table, format, history=history):
             sys.stdout.buffer.write(text.encode())  # UTF-8 and the same line ends, whatever the terminal's are

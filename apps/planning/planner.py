@@ -9,10 +9,10 @@ from apps.core.db import write
 from apps.core.shapes import Name, Shape, Text
 from apps.items.staging import MAX_ITEMS
 from apps.metrics.queries import latest
+from apps.planning.models import SavedPlan
 from apps.projects.models import Member, Project
 from apps.projects.queries import require
 from apps.reads.visibility import Sight
-from apps.studies.models import SavedPlan
 from apps.tasks.plans import MAX_READS
 from doubleread.stats import planning
 

@@ -1,0 +1,1 @@
+"""How many items and hours a study needs."""

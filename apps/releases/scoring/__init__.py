@@ -1,0 +1,1 @@
+"""Scoring a model against a released round, without showing anyone a label."""

@@ -1,0 +1,174 @@
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+from pydantic_core import from_json
+
+from apps.audit.actions import record
+from apps.core.db import write
+from apps.core.errors import Refusal
+from apps.core.shapes import Name, Shape
+from apps.projects.actions import lock_project
+from apps.projects.models import Member
+from apps.projects.queries import require
+from apps.reads import visibility
+from apps.releases import chain, custody
+from apps.releases.contents.tables import read_back
+from apps.releases.freezing import latest_release
+from apps.releases.models import Release, Scoring
+from apps.releases.scoring import figures
+from apps.releases.scoring.reference import Reference
+from apps.releases.scoring.terms import looks_spent, question_in, terms_of
+from apps.tasks.models import Round
+from doubleread.tables import Table, write_table
+
+COLUMNS = ("item_id", "label")
+FEW = 5  # a figure that rests on fewer items all but gives their labels
+BY_CLASS = ("matrix", "weighted_matrix", "classes")
+
+
+class Named(Shape):
+    model: Name
+    question: Name | None = None
+
+
+def looks_left(round: Round) -> int:
+    return max(0, terms_of(round).looks - looks_spent(round))
+
+
+def released(round: Round) -> Release:
+    release = latest_release(round)
+    if release is None:
+        raise Refusal("not_released", f"Round {round.slug} has no release yet. Models are scored against one.")
+    custody.require_files(release)
+    return release
+
+
+def _sealed(round: Round) -> list[int] | None:
+    return [round.pk] if round.sealed else None
+
+
+def inputs(member: Member, round: Round, format: Any) -> Iterator[str]:
+    """What the readers saw, in an order that says nothing, and without the strata, which may hint at the labels."""
+    require(member, "coordinator", "analyst")
+    release = released(round)
+    with write():
+        record(
+            "export.taken",
+            member.user_id,
+            round.project_id,
+            table="inputs",
+            format=format,
+            sealed_rounds=_sealed(round),
+        )
+    columns = ["item_id", *release.facts["fields"]]
+    excluded = {row["item_id"] for row in read_back(release.folder, "labels") if row["method"] == "excluded"}
+
+    def rows() -> Iterator[list[Any]]:
+        with (release.folder / "items.jsonl").open("rb") as file:
+            starts = {}
+            while line := file.readline():
+                starts[from_json(line)["item_id"]] = file.tell() - len(line)
+            for item in sorted(starts.keys() - excluded, key=lambda item: sha256(item.encode()).digest()):
+                file.seek(starts[item])
+                yield list(map(from_json(file.readline()).get, columns))
+
+    return write_table(columns, rows(), format)
+
+
+def score(member: Member | None, round: Round, table: Table, named: Named) -> Scoring:
+    """It spends a look, unless it is refused. For a command there is no member."""
+    if member:
+        require(member, "coordinator", "analyst")
+    release = released(round)
+    if member:
+        visibility.look_at_round(member, round, release.at, visibility.Reason.SCORES)
+    assert release.guideline
+    if custody.stored_faults(release):
+        raise Refusal("changed", "The release's stored files no longer match its manifest.")
+    reference, terms, spent = (
+        Reference(release, question_in(release.guideline, named.question)),
+        terms_of(round),
+        looks_spent(round),
+    )
+    if spent >= terms.looks:
+        raise Refusal(
+            "no_looks_left", f"All {terms.looks} looks at round {round.slug} are spent. A coordinator can allow more."
+        )
+    predicted, key = reference.predictions(table), reference.question.key
+    earlier = [
+        (one, np.frombuffer(one.predictions, "<i2"))
+        for one in Scoring.objects.filter(release__round=round, question=key).order_by("pk")
+    ]
+    given = ~reference.excluded
+    telling = any(
+        len(theirs) == len(predicted) and 0 < (theirs != predicted)[given].sum() < FEW for _, theirs in earlier
+    )
+    if telling and member and not member.coordinator:
+        raise Refusal(
+            "too_close",
+            f"These differ from earlier predictions on under {FEW} items, whose labels the scores would give away.",
+        )
+    name = named.model + f" (look {spent + 1})" * any(one.model == named.model for one, _ in earlier)
+    models = [
+        (one.model, theirs) for one, theirs in earlier if one.release_id == release.pk and (telling or not one.telling)
+    ]
+    result = figures.summaries(reference, predicted, terms) | figures.beside(
+        reference, [*models, (name, predicted)], terms
+    )
+    with write():
+        lock_project(round.project_id)
+        if (looks_spent(round), terms_of(round)) != (spent, terms):
+            raise Refusal("busy", "Another model was scored, or the targets changed, this instant. Try again.")
+        scoring = release.scorings.create(
+            member=member,
+            model=name[:200],
+            question=key,
+            predictions=predicted.tobytes(),
+            result=result,
+            telling=telling,
+        )
+        record(
+            "round.scored",
+            member.user_id if member else None,
+            round.project_id,
+            round=round.pk,
+            scoring=scoring.pk,
+            sealed_rounds=_sealed(round),
+        )
+        chain.extend_soon(round.project_id)
+    return scoring
+
+
+def as_seen_by(member: Member | None, scoring: Scoring) -> dict[str, Any]:
+    """For an analyst, without the figures that rest on a few items."""
+    about = {
+        "id": scoring.pk,
+        "model": scoring.model,
+        "question": scoring.question,
+        "release": scoring.release.number,
+        "at": scoring.at.isoformat(),
+    }
+    found: dict[str, Any] = about | scoring.result
+    if member is None or member.coordinator:
+        return found
+    if any(0 < one["predicted"] < FEW for one in found["classes"].values()):
+        found = {name: value for name, value in found.items() if name not in BY_CLASS}
+        found["targets"] = [one | {"estimate": None} if one["label"] else one for one in found["targets"]]
+        found["withheld"] = (
+            f"It predicts a label for under {FEW} items, whose labels the figures by label would give away."
+        )
+    return found
+
+
+def scorings(member: Member, round: Round) -> list[dict[str, Any]]:
+    """Newest first."""
+    require(member, "coordinator", "analyst")
+    found = (
+        Scoring.objects.filter(release__round=round).select_related("release").defer("predictions", "release__manifest")
+    )
+    listed = list((found if member.coordinator else found.filter(telling=False)).order_by("-pk"))
+    if listed:
+        visibility.look_at_round(member, round, listed[0].release.at, visibility.Reason.SCORES)
+    return [as_seen_by(member, one) for one in listed]

@@ -1,0 +1,85 @@
+from datetime import date
+
+import numpy as np
+import pytest
+from scipy.stats import kendalltau
+
+from doubleread.stats import scoring
+from doubleread.tables.dates import read_dates
+
+
+def alone(strata, populations, draws=10_000):
+    return scoring.Sample(np.array(strata), np.array(populations, float), np.full(len(strata), -1), draws)
+
+
+def test_the_worked_example_of_a_stratified_evaluation():
+    sample = alone([0] * 200 + [1] * 200, [1000, 9000], 100_000)
+    said, actual = np.arange(400) < 200, (np.arange(400) < 160) | (np.arange(400) >= 396)
+    found = scoring.score_class(sample, actual, said)
+    assert found["sensitivity"]["value"] == pytest.approx(0.816, abs=5e-4)
+    assert [found["sensitivity"]["low"], found["sensitivity"]["high"]] == pytest.approx([0.653, 0.929], abs=0.005)
+    assert (found["ppv"]["value"], sample.share(actual == said)["value"]) == pytest.approx((0.8, 0.962))
+
+
+def test_what_cannot_be_known_is_undefined_and_perfection_is_not_certain():
+    assert "stratum" in alone([0, 0], [10, 10]).share(np.ones(2, bool))["reason"]
+    never = scoring.score_class(alone([0] * 9, [90]), np.arange(9) < 3, np.zeros(9, bool))
+    assert (never["ppv"]["value"], never["sensitivity"]["value"], never["sensitivity"]["high"] > 0.3) == (None, 0, True)
+    assert 0.8 < alone([0] * 30, [30]).share(np.ones(30, bool))["low"] < 0.95
+
+
+@pytest.mark.parametrize(("groups", "size"), [(40, 10), (10, 20), (400, 1)])
+def test_intervals_cover_where_the_items_of_a_group_come_out_alike(groups, size):
+    rng, members = np.random.default_rng(groups), np.arange(groups * size) // size
+    sample = scoring.Sample(members * 0, np.array([1e4]), members, 1000)
+    # A correlation of 0.2 around an accuracy of 0.8.
+    found = [sample.share(rng.random(groups * size) < rng.beta(3.2, 0.8, groups)[members]) for _ in range(600)]
+    assert 0.92 <= np.mean([one["low"] <= 0.8 <= one["high"] for one in found]) <= 0.975
+
+
+def test_a_real_gain_exceeds_sampling_error_and_label_noise_together():
+    sample, place = alone([0] * 400, [400]), np.arange(400)
+    right, other = (place < 28) | (place >= 40), place >= 28
+    found = scoring.compare(sample, right, other, 0)
+    assert (found["mcnemar_p"], found["difference"]["value"], found["real_gain"]) == (
+        pytest.approx(0.0166, abs=5e-5),
+        pytest.approx(0.04),
+        True,
+    )
+    for error, least in ((0.01, 0), (None, 0), (0, 0.05)):
+        assert not scoring.compare(sample, right, other, error, least)["real_gain"]
+    assert scoring.compare(sample, right, other, 0.4)["label_noise"] == pytest.approx(0.2)
+
+
+def test_the_rank_correlation_matches_scipy():
+    for one, other in np.random.default_rng(0).integers(4, size=(20, 2, 7)):
+        assert scoring.rank_correlation(one, other) == pytest.approx(kendalltau(one, other).statistic)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["2027-03-04", "2027-03-14 10:00"],
+        ["04/03/2027", "14/03/2027"],
+        ["3/4/27", "3/14/27"],
+        ["4.3.2027", "14.3.2027"],
+        ["4 March 2027", "Mar 14, 2027"],
+        ["20270304", "2027/03/14"],
+    ],
+)
+def test_dates_in_any_spelling(texts):
+    assert list(read_dates(texts).values()) == [date(2027, 3, 4), date(2027, 3, 14)]
+
+
+@pytest.mark.parametrize(
+    ("texts", "cause"),
+    [
+        (["04/03/2027"], "day or its month"),
+        (["March 2027"], "lacks"),
+        (["soon"], "not a date"),
+        (["4/3/27", "14/3/27", "3/14/27"], "day or its month"),
+    ],
+)
+def test_a_date_that_is_in_doubt_is_refused(texts, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_dates(texts)
