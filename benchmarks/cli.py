@@ -15,6 +15,7 @@ from benchmarks.parts.decision import WARM_UP, decision
 from benchmarks.parts.importing import importing
 from benchmarks.parts.load import load
 from benchmarks.parts.paint import paint
+from benchmarks.parts.results import exporting, many_reads
 from benchmarks.parts.scale import scale
 from benchmarks.parts.transfer import transfer
 from benchmarks.products.bare import BarePage
@@ -33,11 +34,11 @@ ADAPTERS: dict[str, type[Site]] = {
     "potato": Potato,
 }
 TITLES = {name: adapter.title for name, adapter in ADAPTERS.items()}
-PARTS = ["decision", "bytes", "paint", "load", "scale", "import"]
+PARTS = ["decision", "bytes", "paint", "load", "scale", "import", "export", "reads"]
 SIZE_HELP = {
     "items": "items in the study",
     "imported": "import: items in the file",
-    "large": "scale and import: items in the large study",
+    "large": "scale and import: items in the large study; reads: its reads",
     "ahead": "scale: the leading reader's lead, in reads",
     "decisions": "decision and scale: timed decisions",
     "seconds": "load: its duration",
@@ -53,7 +54,7 @@ def measure(adapter: type[Site], parts: set[str], sizes: Sizes) -> figures.Figur
                 site.start()
                 yield from paint(site, sizes)
         return
-    if parts - {"scale", "import"}:
+    if parts & {"decision", "bytes", "paint", "load"}:
         with adapter.fresh() as product:
             product.start()
             product.import_items(item_texts(sizes.items))
@@ -69,6 +70,10 @@ def measure(adapter: type[Site], parts: set[str], sizes: Sizes) -> figures.Figur
         yield from scale(adapter, sizes)
     if "import" in parts:
         yield from importing(adapter, sizes)
+    if "export" in parts:
+        yield from exporting(adapter, sizes)
+    if "reads" in parts and issubclass(adapter, Doubleread):
+        yield from many_reads(adapter, sizes)
 
 
 def options() -> tuple[list[str], set[str], Sizes, Path | None]:

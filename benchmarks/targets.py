@@ -81,6 +81,10 @@ def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
     )
     yield Target(f"{name}, MB", "at most", 250, "", operator.itemgetter("Large import, peak memory (MB)"))
 
+    name = f"Export of {sizes.items:,} items' reads"
+    yield Target(f"{name}: Label Studio / ours", "at least", 20, "x", times_less("Export (s)", "label_studio"))
+    yield Target(f"{name}: Potato / ours", "at least", 1, "x", times_less("Export (s)", "potato"))
+
 
 def table(results: Results, titles: dict[str, str], sizes: Sizes) -> str:
     """A dash stands for a target whose figures were not all taken."""

@@ -15,7 +15,7 @@ from apps.tasks.slots import Status
 
 class Channel(models.TextChoices):
     BROWSER = "browser"
-    API = "api"
+    API = "api", "API"
     IMPORT = "import"
     SIMULATION = "simulation"
 

@@ -6,7 +6,7 @@ import socket
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -123,6 +123,10 @@ class Product(Site):
     @abstractmethod
     def import_items(self, texts: Iterable[str]) -> None:
         """Open a project that wants OVERLAP reads of each text: one of LABELS and a rationale."""
+
+    @abstractmethod
+    def prepare_export(self, texts: list[str]) -> Callable[[], str]:
+        """Store OVERLAP reads of each text. What is returned exports them as CSV."""
 
     @abstractmethod
     def next_item(self, reader: Client, answered: str | None = None) -> str | None:

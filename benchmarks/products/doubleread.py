@@ -6,7 +6,7 @@ import json
 import re
 import secrets
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,12 +24,12 @@ TEAM = dict.fromkeys(READERS, "reader") | {f"{role}@example.org": role for role 
 STUDY = f"""slug = "{SLUG}"
 members = [{", ".join(f'{{ email = "{email}", roles = ["{role}"] }}' for email, role in TEAM.items())}]
 items = {{ file = "items.csv", reader = ["text"] }}
-rounds = [{{ slug = "all", reads = {OVERLAP}, seed = 1 }}]
 
 [guideline]
 text = "Decide who is protected."
 questions = [{{ key = "label", prompt = "Who is indemnified?", labels = {json.dumps(LABELS)} }}]
 """
+COORDINATOR = "coordinator@example.org"
 
 
 @dataclass
@@ -56,8 +56,9 @@ class Doubleread(Product):
             raise RuntimeError(f"doubleread {' '.join(arguments)} failed:\n{done.stderr[-2000:]}")
         return done.stdout
 
-    def write_study(self, texts: Iterable[str]) -> None:
-        (self.folder / "study.toml").write_text(STUDY)
+    def write_study(self, texts: Iterable[str], rounds: Iterable[str] = ('slug = "all"',)) -> None:
+        listed = "".join(f"[[rounds]]\n{round}\nreads = {OVERLAP}\nseed = 1\n" for round in rounds)
+        (self.folder / "study.toml").write_text(STUDY + listed)
         with (self.folder / "items.csv").open("w") as file:
             file.write("item_id,text\n")
             file.writelines(f"{text.partition(' ')[0]},{text}\n" for text in texts)
@@ -69,12 +70,32 @@ class Doubleread(Product):
         self.write_study(texts)
         self.load_study()
 
+    def store_reads(self, texts: Iterable[str], read: int, rest: bool = False) -> Client:
+        """A finished round `done` of `read` items, and an open one of the `rest`. Gives an API client."""
+        self.write_study(texts, [f'slug = "done"\nsize = {read}', *['slug = "all"\npurpose = "training"'] * rest])
+        self.load_study()
+        self.command(
+            "shell",
+            "-c",
+            f"import runpy; runpy.run_path({str(CHECKOUT / 'benchmarks/seed.py')!r})['seed']({RATIONALE!r})",
+        )
+        api = Client(self.url)
+        api.headers["Authorization"] = f"Bearer {self.command('token', COORDINATOR).strip()}"
+        return api
+
+    def prepare_export(self, texts: list[str]) -> Callable[[], str]:
+        api = self.store_reads(texts, len(texts))
+        return lambda: api.call("GET", f"/api/v1/projects/{SLUG}/export/reads.csv").text
+
+    def signed_in(self, email: str, name: str = "") -> Client:
+        person, link = Client(self.url, name), self.command("link", email).strip()
+        person.call("GET", link)
+        person.call("POST", link, data={"csrfmiddlewaretoken": person.cookies["csrftoken"]})
+        return person
+
     def sign_in(self, name: str) -> Client:
-        reader, email = Client(self.url, name), READERS[len(self.names)]
-        self.names[email] = name
-        link = self.command("link", email).strip()
-        reader.call("GET", link)
-        reader.call("POST", link, data={"csrfmiddlewaretoken": reader.cookies["csrftoken"]})
+        email = READERS[len(self.names)]
+        reader, self.names[email] = self.signed_in(email, name), name
         [person] = re.findall(r'data-person="([^"]+)"', reader.call("GET", f"/projects/{SLUG}/read/").text)
         reader.headers["X-CSRFToken"] = reader.cookies["csrftoken"] or ""
         self.desks[reader] = Desk(person, {})

@@ -51,9 +51,9 @@ class LabelStudio(Product):
         command += ["--username", "owner@example.com", "--password", PASSWORD, "--user-token", PASSWORD]
         self.serve(command, "/user/login/")
 
-    def prepare_import(self, texts: Iterable[str]) -> Callable[[], object]:
+    def prepare_import(self, texts: Iterable[str], **more: Any) -> Callable[[], object]:
         """What is returned sends the items."""
-        tasks = json.dumps([{"data": {"text": text}} for text in texts]).encode()
+        tasks = json.dumps([{"data": {"text": text}, **more} for text in texts]).encode()
         body = {"title": "Benchmark", "label_config": LAYOUT, "maximum_annotations": OVERLAP}
         self.project = self.owner.call("POST", "/api/projects/", json=body).json()["id"]
         address, headers = f"/api/projects/{self.project}/import", {"Content-Type": "application/json"}
@@ -61,6 +61,14 @@ class LabelStudio(Product):
 
     def import_items(self, texts: Iterable[str]) -> None:
         self.prepare_import(texts)()
+
+    def prepare_export(self, texts: list[str]) -> Callable[[], str]:
+        for number in range(OVERLAP):
+            self.sign_in(f"reader{number}")
+        self.prepare_import(
+            texts, annotations=[{"completed_by": pk, "result": answer(LABELS[0])} for pk in self.names]
+        )()
+        return lambda: self.owner.call("GET", f"/api/projects/{self.project}/export?exportType=CSV").text
 
     def sign_in(self, name: str) -> Client:
         reader = Client(self.url, name)

@@ -1,7 +1,7 @@
 """Potato (PyPI: potato-annotation), with its default store of one JSON file a reader."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import requests
@@ -44,6 +44,24 @@ class Potato(Product):
         rows = (json.dumps({"id": text.split()[0], "text": text}) + "\n" for text in texts)
         (self.folder / "items.jsonl").write_text("".join(rows))
         self.serve([str(self.venv / "bin/potato"), "start", "config.yaml", "--host", HOST, "-p", str(self.port)], "/")
+
+    def prepare_export(self, texts: list[str]) -> Callable[[], str]:
+        """It exports from its readers' files, so one real read is copied into them."""
+        self.import_items(texts)
+        reader, out = self.sign_in("reader0"), self.folder / "out"
+        self.decide(reader, item := str(self.next_item(reader)), LABELS[0])
+        state = json.loads((out / "reader0/user_state.json").read_text())
+        state[READS] = {text.split()[0]: state[READS][item] for text in texts}
+        for name in (f"reader{number}" for number in range(OVERLAP)):
+            (out / name).mkdir(exist_ok=True)
+            (out / name / "user_state.json").write_text(json.dumps(state | {"user_id": name}))
+
+        def export() -> str:
+            options = {"json": {"format": "csv"}, "headers": {"X-API-Key": PASSWORD}}
+            reply = Client(self.url).call("POST", "/admin/api/export", **options).json()
+            return (self.folder / reply["files_written"][0]).read_text()
+
+        return export
 
     def sign_in(self, name: str) -> Client:
         reader = Client(self.url, name)

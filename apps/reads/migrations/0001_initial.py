@@ -133,7 +133,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("browser", "Browser"),
-                            ("api", "Api"),
+                            ("api", "API"),
                             ("import", "Import"),
                             ("simulation", "Simulation"),
                         ],

@@ -25,7 +25,7 @@ from apps.metrics.table import Table, groups, numbered
 from apps.planning.planner import Inputs, Pace, margin_of, saved_inputs, work_out
 from apps.projects.models import Member, Project
 from apps.projects.queries import members
-from apps.reads.models import Exposure, Read
+from apps.reads.models import Channel, Exposure, Read
 from apps.releases.contents.snapshot import Snapshot
 from apps.releases.labels import ABSTAINED
 from apps.releases.scoring.terms import terms_of
@@ -97,7 +97,7 @@ def achieved(snapshot: Snapshot, record: Record, labels: Iterable[dict[str, Any]
         "margin": not round.imported and margin_of(facts["labelled"], round.strata, facts["plan"] or Inputs()),
         "people": _people(snapshot, every, ruled),
         "named": snapshot.options.name_people,
-        "channels": sorted({every.texts["channel"][code] for code in np.unique(every.channel)}),
+        "channels": sorted({Channel(every.texts["channel"][code]).label for code in np.unique(every.channel)}),
         "period": snapshot.sight.visible(Read.objects.all()).aggregate(first=Min("created_at"), last=Max("created_at")),
         "reading_hours": float(np.nansum(every.seconds)) / 3600,
         "ruling_hours": sum(seconds or 0 for _, seconds in ruled.values()) / 3600,
