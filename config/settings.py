@@ -22,6 +22,7 @@ DEMO = env.bool("DOUBLEREAD_DEMO", False)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("DOUBLEREAD_HOSTS", default=[])]
 REDIS_URL = env.str("REDIS_URL", "")
 WEB_THREADS = 8
+EACH_MINUTE = ["apps.releases.chain.sweep"]  # jobs that the scheduler queues
 
 MEDIA_ROOT = FILE_UPLOAD_TEMP_DIR = DATA_DIR / "uploads"  # one folder, so that keeping an upload is a rename
 MEDIA_ROOT.mkdir(mode=0o700, exist_ok=True)

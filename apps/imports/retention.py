@@ -22,14 +22,13 @@ from apps.items.actions import check_again
 from apps.items.models import MAX_ID_LENGTH, Item
 from apps.items.queries import items
 from apps.jobs.actions import enqueue
-from apps.metrics.jobs import refresh_soon
+from apps.metrics.jobs import refresh_soon, summarise_checkpoint
 from apps.metrics.models import Summary
 from apps.projects.actions import lock_project, wait_for_decisions
 from apps.projects.claims import Busy, Steps
 from apps.projects.models import Member
 from apps.projects.queries import require
 from apps.reads.models import FreeText, Read
-from apps.releases import chain
 from apps.releases.contents.tables import keep_only_labels
 from apps.releases.models import Erasure, Observation, Release
 from apps.tasks.flags import ERASED, take_out_of_reading
@@ -113,7 +112,6 @@ def _erase(erasure: Erasure, steps: Steps) -> None:
         result = {"items": len(numbers), "releases": releases.count(), "published_examples": sorted(numbers & examples)}
         Erasure.objects.filter(pk=erasure.pk).update(done_at=timezone.now(), result=result)
         record("items.erased", None, project.pk, erasure=erasure.pk, items=len(numbers))
-        chain.extend_soon(project.pk)
     tables = ", ".join(model._meta.db_table for model in (Item, FreeText, Flag, Note, Exclusion, Reference, Summary))
     _scrub("PRAGMA wal_checkpoint(TRUNCATE)", f"VACUUM {tables}")
 
@@ -145,9 +143,9 @@ def _erase_items(project_id: int, ids: list[int]) -> set[int]:
 
 def _delete_files(release: Release) -> None:
     if release.guideline and (release.folder / "labels.jsonl").exists():
-        keep_only_labels(
-            release.folder, [question.key for question in release.guideline.questions if question.free_text]
-        )
+        in_words = [question.key for question in release.guideline.questions if question.free_text]
+        erased = release.round.tasks.filter(item__erased=True).values_list("item__external_id", flat=True)
+        keep_only_labels(release.folder, in_words, set(erased) if in_words else ())
     else:
         shutil.rmtree(release.folder, ignore_errors=True)
 
@@ -162,4 +160,8 @@ def _erase_copies(project_id: int, numbers: set[int]) -> None:
         draft.save()
     Summary.objects.filter(project=project_id, topic=Summary.Topic.ANALYSIS).delete()  # its slices quote hidden fields
     refresh_soon(project_id)
+    for checkpoint in (
+        Summary.objects.filter(project=project_id).exclude(checkpoint=None).values_list("checkpoint", flat=True)
+    ):
+        enqueue(summarise_checkpoint, checkpoint)
     check_again(project_id)

@@ -16,6 +16,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from apps.core.heartbeat import renewing
+from apps.jobs.actions import enqueue
 from apps.jobs.models import Job
 
 LEASE = timedelta(seconds=15)
@@ -86,8 +87,13 @@ def send_due() -> None:
 def dispatch() -> None:
     """The dispatcher's loop. Requests only write rows, so reading goes on while Redis is down."""
     import_module("config.celery")
+    queued_at = time.monotonic()
     while True:
         try:
+            if time.monotonic() - queued_at > 60:
+                for name in settings.EACH_MINUTE:
+                    enqueue(import_string(name), 0)
+                queued_at = time.monotonic()
             (send_due if settings.REDIS_URL else start_due)()
         except Exception as error:
             logger.warning("Jobs are waiting: %s", error)

@@ -1,5 +1,6 @@
 """Where the reference is weak, and why: for each guideline version, and for each round under it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,8 +8,8 @@ import numpy as np
 from django.db.models.functions import Left
 
 from apps.calibration.queries import readers as checked_readers
-from apps.guidelines.questions import Choice, Multi, Question
-from apps.metrics import certainty, cuts, tallies
+from apps.guidelines.questions import Choice, Multi, Number, Question
+from apps.metrics import certainty, cuts, readers, tallies
 from apps.metrics.doubts import questionable
 from apps.metrics.pairs import NOT_ASKED, abstained, agreement, answered, compared, design, differing, places, units
 from apps.metrics.record import Record
@@ -53,6 +54,7 @@ def analyse(sight: Sight) -> Iterator[tuple[str, dict[str, Any]]]:
                 "version": meaning,
                 "round": slug,
                 "imported": bool(round and round.imported),
+                "sealed": bool(round and round.sealed),
                 "paired_items": paired,
             }
             scopes.append(scope)
@@ -65,6 +67,8 @@ def analyse(sight: Sight) -> Iterator[tuple[str, dict[str, Any]]]:
         one["id"]: {"gold": one["gold"], "repeat": one["repeat"]} for one in checked_readers(analyst.project, sight)
     }
     index["least_certain"], index["questionable"] = certainty.work_out(record), questionable(record)
+    numbers = (question for question in record.current.questions if isinstance(question, Number))
+    index["least_certain"] |= {one.key: _widest(certainty.blind_reads(record, record.current), one) for one in numbers}
     yield "", index
     tallies.drop_all_but(sight, tallied + certainty.keys(record))
 
@@ -86,6 +90,15 @@ def _answers(reads: Table, question: Question) -> list[Any]:
     return [given[code] for code in reads.answers.tolist()]
 
 
+def _widest(reads: Table, question: Number) -> list[int]:
+    """The tasks whose reads lie furthest apart."""
+    reads = reads[answered(reads, question)]
+    (one, other), given = pairs(reads.task), np.array(_answers(reads, question), float)
+    gaps = np.abs(given[one] - given[other])
+    widest = np.argsort(-gaps, kind="stable")[: certainty.LEAST_CERTAIN]
+    return list(dict.fromkeys(reads.task[one[widest[gaps[widest] > 0]]].tolist()))
+
+
 def _coefficients(reads: Table, question: Question, *, weighted: bool = False) -> Any:
     if isinstance(question, Choice):
         return agreement(reads, question, weighted=weighted)
@@ -104,6 +117,13 @@ def _weights(reads: Table, strata: list[dict[str, Any]]) -> Array:
 
 def _rate(hits: Array, reads: Table) -> dict[str, Any]:
     return {"count": int(hits.sum()), "of": len(hits), "share": slices.clustered_share(hits, units(reads))}
+
+
+def _contested(reads: Table, question: Question, meaning: int) -> tuple[Table, Array]:
+    """A read of each paired task, and whether the task's reads differ, if only by an abstention."""
+    one, other = pairs(reads.task)
+    _, sample, items = np.unique(reads.task[one], return_index=True, return_inverse=True)
+    return reads[one[sample]], np.bincount(items, differing(reads, one, other, {meaning: [question]})) > 0
 
 
 class Analyst:
@@ -129,17 +149,20 @@ class Analyst:
         first = reads[one[np.unique(items, return_index=True)[1]]]  # a read of each paired task
         causes = self.rulings.cause_of(first.task, meaning)
         split = np.bincount(items, compared_pairs.weight * (1 - compared_pairs.same))
+        asked, contested = _contested(every[blank | given], question, meaning)
+        ruled_for = self.rulings.cause_of(asked.task, meaning)
         found: dict[str, Any] = {
             "as_sampled": _coefficients(reads, question),
             "abstention_rate": _rate(blank[blank | given], every[blank | given]),
-            "adjudication_rate": _rate((split > 0) & ((causes != "") | first.in_conflict), first),
+            "adjudication_rate": _rate(contested & ((ruled_for != "") | asked.in_conflict), asked),
         }
-        if isinstance(question, Choice) and blank.any():
+        if isinstance(question, Choice) and blank.any() and len(question.labels) < stats.MAX_LABELS:
             found["with_abstentions"] = agreement(every, question, abstentions=True)
         if len(strata) > 1:
             unseen = [one["name"] for at, one in enumerate(strata) if one["population"] and at not in first.stratum]
+            paired = reads[np.isin(reads.task, first.task)]
             found |= (
-                {"unread_strata": unseen} if unseen else {"weighted": _coefficients(reads, question, weighted=True)}
+                {"unread_strata": unseen} if unseen else {"weighted": _coefficients(paired, question, weighted=True)}
             )
         if len(one) and sliced:
             found |= self._slices(reads, question, meaning, (one, other), compared_pairs)
@@ -147,20 +170,20 @@ class Analyst:
             weight = first.weight if "weighted" in found else np.ones(len(first))
             worth = compared_pairs.overall[2] * weight.mean() ** 2 / np.mean(weight**2)
             found["headroom"] = _headroom(found, split, causes, weight, worth, len(question.labels))
+            over_abstentions = ruled_for[contested & ~np.isin(asked.task, first.task[split > 0]) & (ruled_for != "")]
+            found["headroom"]["ruled_over_abstentions"] = dict(Counter(over_abstentions.tolist()))
         return found
 
     def _slices(
         self, reads: Table, question: Question, meaning: int, rows: tuple[Array, Array], compared_pairs: slices.Pairs
     ) -> dict[str, Any]:
         one, other = rows
-        named, over = cuts.cuts(reads, one, other, self.people, self.fields), []
+        named = cuts.cuts(reads, one, other, self.people, self.fields)
         if isinstance(question, Choice):
             labels = places(reads, question)
             both = slices.Cut(np.tile(np.arange(len(one)), 2), np.concatenate([labels[one], labels[other]]), 0.5)
             named["label"] = cuts.Named(both, lambda place: question.labels[place].name)
-            over = slices.over_calls(
-                compared_pairs, (reads.member[one], reads.member[other]), (labels[one], labels[other])
-            )
+        over = readers.over_calls(reads, question, rows, compared_pairs)
         found = slices.slices(compared_pairs, {by: cut for by, (cut, _) in named.items()})
         kept, room = [], dict.fromkeys(named, SLICES_KEPT)
         for part in (part for part in found if part["p"] is not None):
@@ -169,22 +192,25 @@ class Analyst:
                 kept.append({**part, "name": named[part["by"]].name(part["key"])})
         against = {part["key"]: part for part in found if part["by"] == "reader"}
         ruled, overruled = self.rulings.overruled(reads, question, meaning)
-        readers = [
+        each = [
             {
                 "id": pk,
                 "name": self.people[pk],
                 "reads": len(rows),
                 **{name: against[pk][name] for name in ("items", "agreement", "rest", "stands_out")},
-                "over_calls": [
-                    {**call, "label": named["label"].name(call["label"])} for call in over if call["reader"] == pk
-                ],
+                "over_calls": over and [call for call in over if call["reader"] == pk],
                 "overruled": _rate(overruled[rows][ruled[rows]], reads[rows[ruled[rows]]]),
                 "seconds": stats.median(reads.seconds[rows][np.isfinite(reads.seconds[rows])]),
             }
             for pk, rows in groups(reads.member)
             if pk in against
         ]
-        return {"slices": kept, "slices_compared": sum(part["p"] is not None for part in found), "readers": readers}
+        return {
+            "slices": kept,
+            "slices_compared": sum(part["p"] is not None for part in found),
+            "readers": each,
+            "pairs": readers.in_pairs(reads, question, rows, self.people) if isinstance(question, Choice) else [],
+        }
 
 
 def _headroom(

@@ -4,7 +4,7 @@ from typing import Any
 
 from apps.guidelines.questions import Choice, Multi, Question
 from apps.guidelines.questions.labels import CANNOT_ASSESS
-from apps.metrics.drawing import Chart, intervals, matrix
+from apps.metrics.drawing import MOST_LABELS, Chart, intervals, matrix
 from apps.reads.models import Cause
 from doubleread import stats
 from doubleread.stats.prose import RELIABLE, TENTATIVE
@@ -39,11 +39,13 @@ def charts(question: Question, figures: dict[str, Any], view: str, where: str) -
         names = [question.names.get(key, CANNOT_ASSESS.capitalize()) for key in result["labels"]]
         each = zip(names, counted["matrix"], result["label_agreement"], result["prevalence_intervals"], strict=True)
         rows = [_row(name, sum(cells), estimate, prevalence=share) for name, cells, estimate, share in each]
-        found["matrix"] = matrix("Where readers differ", viewed, names, result["matrix"])
-        found["labels"] = intervals("Agreement on each label", viewed, rows)
+        several = sum(map(sum, counted["matrix"])) > 2 * counted["paired_items"] + 0.5
+        unit = "; an item of r reads counts r/2, spread over its pairs" * several
+        found["matrix"] = matrix("Where readers differ", viewed + unit, names, result["matrix"])
+        found["labels"] = intervals("Agreement on each label", viewed, _used_first(rows))
     if isinstance(question, Multi):
         rows = list(map(_ticked, question.names.values(), result["per_label"], counted["per_label"]))
-        found["labels"] = intervals("Agreement on each label, when it is chosen", viewed, rows)
+        found["labels"] = intervals("Agreement on each label, when it is chosen", viewed, _used_first(rows))
     if "slices" in figures:
         rows = [_compared(f"{one['by']}: {one['name']}", one) for one in figures["slices"]]
         found["slices"] = intervals("Raw agreement by slice", about, rows)
@@ -54,6 +56,11 @@ def charts(question: Question, figures: dict[str, Any], view: str, where: str) -
         top = max(0.05, round(room["disagreement"]["high"] + 0.005, 2))
         found["causes"] = intervals("The disagreement that each cause accounts for", about, rows, top=top)
     return found
+
+
+def _used_first(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    placed = [row | {"place": place} for place, row in enumerate(rows)]
+    return sorted(placed, key=lambda row: len(rows) > MOST_LABELS and not row["n"])
 
 
 def _ticked(name: str, figures: dict[str, Any], counted: dict[str, Any]) -> dict[str, Any]:

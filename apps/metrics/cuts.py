@@ -57,7 +57,7 @@ class _Field:
         # Whole numbers may be codes, such as of sites, and stand for themselves while there are few.
         if self.numeric and finite.any() and len(spelling) > (20 if (self.numbers[finite] % 1 == 0).all() else 8):
             edges = np.unique(np.quantile(self.numbers[finite], [0, 0.25, 0.5, 0.75, 1], method="lower")).tolist()
-            names = [f"{'over ' * (low > edges[0])}{low:g} to {high:g}" for low, high in pairwise(edges)]
+            names = [f"{'over ' * (low > edges[0])}{low:.12g} to {high:.12g}" for low, high in pairwise(edges)]
             return Values(np.where(finite, np.searchsorted(edges[1:], self.numbers), len(names)), [*names, "(empty)"])
         if not 1 < len(spelling) <= MOST_VALUES or len(self.known) > MOST_VALUES * 4:
             return None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import ceil, floor
 from typing import Any
 
@@ -11,6 +12,7 @@ from django.template.loader import render_to_string
 from doubleread.tables import write_table
 
 MOST_LABELS = 12  # past that a matrix cannot be read, so it keeps those that are confused most
+MOST_PAIRS = 20
 SHADES = 4
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -71,9 +73,11 @@ def intervals(
 
 
 def matrix(title: str, about: str, names: list[str], pooled: list[list[float]]) -> Chart:
-    """The pooled matrix holds each pair in both orders. This folds it, so that a cell counts items."""
+    """The pooled matrix holds each pair in both orders. This folds it, so that a cell counts items of two reads."""
     items = {(a, b): pooled[a][b] / (2 if a == b else 1) for a in range(len(names)) for b in range(a, len(names))}
-    shown = sorted(sorted(range(len(names)), key=lambda row: pooled[row][row] - sum(pooled[row]))[:MOST_LABELS])
+    confused = sorted((pair for pair, n in items.items() if n and pair[0] != pair[1]), key=lambda pair: -items[pair])
+    by_use = sorted(range(len(names)), key=lambda row: -pooled[row][row])
+    shown = sorted(list(dict.fromkeys(chain(*confused, by_use)))[:MOST_LABELS])
     largest = {same: max(n for (a, b), n in items.items() if (a == b) == same) or 1 for same in (True, False)}
 
     def cell(a: int, b: int, x: int) -> dict[str, Any] | None:
@@ -95,6 +99,10 @@ def matrix(title: str, about: str, names: list[str], pooled: list[list[float]]) 
     layout = {
         "rows": rows,
         "left_out": len(names) - len(shown),
+        "confused": [
+            {"label": a, "other": b, "names": (names[a], names[b]), "count": items[a, b]}
+            for a, b in confused[:MOST_PAIRS]
+        ],
         "width": max(700, 190 + 96 * len(rows)),
         "height": 100 + 48 * len(rows),
     }
@@ -103,6 +111,6 @@ def matrix(title: str, about: str, names: list[str], pooled: list[list[float]]) 
         about,
         "matrix",
         layout,
-        ["label", "other_label", "items"],
+        ["label", "other_label", "count"],
         [(names[a], names[b], n) for (a, b), n in items.items()],
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Choice, Question
-from apps.guidelines.questions.labels import CANNOT_ASSESS
+from apps.guidelines.questions.labels import ABSTAINED
 from apps.metrics.table import Array, Table, numbered
 from doubleread import stats
 
@@ -58,7 +58,7 @@ def design(reads: Table, *, weighted: bool = False) -> dict[str, Any]:
 
 def agreement(reads: Table, question: Choice, *, weighted: bool = False, abstentions: bool = False) -> stats.Agreement:
     """With `abstentions`, "cannot assess" is one more label, and the labels then have no order."""
-    labels, names = places(reads, question), [*question.names, *[CANNOT_ASSESS] * abstentions]
+    labels, names = places(reads, question), [*question.names, *[ABSTAINED] * abstentions]
     kept = (labels != NOT_ASKED) & (labels < len(names))
     reads, ordered = reads[kept], question.type == "ordinal" and not abstentions
     return stats.agreement(

@@ -56,7 +56,10 @@ class Record:
         found = Table.load(
             fully_read(self.sight.tasks()).filter(fully_read_at__lte=self.sight.until),
             ints={name: name for name in ("id", "item", "stratum")} | {"group": "item__group"},
-            bools={"in_conflict": whether(Q(state=Task.State.CONFLICT))},
+            bools={
+                "in_conflict": whether(Q(state=Task.State.CONFLICT)),
+                "resolved": whether(Q(state=Task.State.RESOLVED)),
+            },
         )
         found.columns["group"] = np.where(found.group == 0, -1, numbered(found.group))
         return found[np.argsort(found.id)]
@@ -66,7 +69,9 @@ class Record:
         """Those that count, of fully read tasks: a lone read would show through the prevalence."""
         reads = self.every[self.every.counts & np.isin(self.every.task, self.tasks.id)]
         at = np.searchsorted(self.tasks.id, reads.task)
-        reads.columns |= {name: self.tasks.columns[name][at] for name in ("item", "group", "stratum", "in_conflict")}
+        reads.columns |= {
+            name: self.tasks.columns[name][at] for name in ("item", "group", "stratum", "in_conflict", "resolved")
+        }
         reads.columns["place"] = at
         return reads[np.argsort(reads.id)]
 

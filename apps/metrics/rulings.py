@@ -2,21 +2,26 @@
 
 import json
 from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from apps.adjudication.actions import NEEDS_A_CAUSE
 from apps.adjudication.models import LabelOfRecord, Ruling
+from apps.adjudication.tally import Method
+from apps.core.db import batches
 from apps.guidelines.questions import Question
-from apps.metrics.pairs import compared, differing, units
+from apps.metrics.pairs import units
 from apps.metrics.record import Record
 from apps.metrics.table import Array, Table, as_text, looked_up, numbered, pairs
+from apps.reads.models import FreeText, Read, is_text
 from apps.reads.queries import of_record
 from apps.tasks.models import Kind, Round
 from doubleread.stats import planning
 from doubleread.stats.slices import clustered_share
 
+DECIDED = (Method.ADJUDICATED, Method.MAJORITY)
 RATES = 10_000  # the steps in which a detectable error rate is given
 
 
@@ -28,9 +33,11 @@ class Rulings:
         )
         ints = {name: name for name in ("id", "task", "guideline")}
         self.causes = Table.load(of_record(visible.exclude(cause="")), ints=ints, texts={"cause": "cause"})
-        labels = LabelOfRecord.objects.filter(task__in=visible.values("task"), created_at__lte=record.sight.until)
-        ruled = labels.filter(method=LabelOfRecord.Method.ADJUDICATED)
-        self.labels = Table.load(ruled, ints=ints, texts={"question": "question", "label": as_text("label")})
+        labels = LabelOfRecord.objects.filter(created_at__lte=record.sight.until)
+        contested = labels.filter(task__round__in=record.sight.rounds, method__in=[*DECIDED, Method.UNRESOLVED])
+        settled = labels.filter(task__in=contested.values("task")).exclude(method__in=[Method.OPEN, Method.STALE])
+        texts = {"question": "question", "method": "method", "label": as_text("label")}
+        self.labels = Table.load(settled, ints=ints, texts=texts)
 
     def _on(self, rows: Table, meaning: int) -> Table:
         """For each task, the last of the first meaning from this one on: what was made of that meaning's reads."""
@@ -46,11 +53,19 @@ class Rulings:
         found[has] = ruled.each("cause", str, object)[np.searchsorted(ruled.task, tasks[has])]
         return found
 
+    def _settled(self, question: Question, meaning: int, *methods: str) -> Table:
+        last = self._on(self.labels[self.labels.among("question", question.key)], meaning)
+        return last[last.among("method", *methods)]
+
     def overruled(self, reads: Table, question: Question, meaning: int) -> tuple[Array, Array]:
-        """For each read, whether a ruling gave its task a label, and whether that was another one."""
-        ruled = self._on(self.labels[self.labels.among("question", question.key)], meaning)
+        """For each read, whether a ruling or a majority gave its task a label, and whether that was another one."""
+        ruled = self._settled(question, meaning, *DECIDED)
         rows = np.flatnonzero(np.isin(reads.task, ruled.task))
-        on, at = reads[rows], np.searchsorted(ruled.task, reads.task[rows])
+        on, at, outcome = reads[rows], np.searchsorted(ruled.task, reads.task[rows]), np.full(len(reads), np.nan)
+        if question.free_text:
+            labels = (json.loads(ruled.texts["label"][code]) for code in ruled.label[at])
+            outcome[rows] = list(_differ_in_words(question, zip(on.id.tolist(), labels, strict=True)))
+            return ~np.isnan(outcome), outcome == 1
         columns = on.answers, on.guideline, ruled.label[at], ruled.guideline[at]
         _, sample, kinds = np.unique(numbered(*columns), return_index=True, return_inverse=True)
 
@@ -61,28 +76,27 @@ class Rulings:
                 return np.nan
             return not question.same(carried[question.key], json.loads(ruled.texts["label"][label]))
 
-        outcome = np.full(len(reads), np.nan)
         outcome[rows] = np.array(list(map(differs, *(column[sample].tolist() for column in columns))), float)[kinds]
         return ~np.isnan(outcome), outcome == 1
 
     def audit(self, round: Round) -> dict[str, Any]:
-        """Two readers who differ are not yet an error: only a first read that a ruling found wrong is one."""
+        """Two readers who differ are not yet an error: only a first read that was overruled is one."""
         record = self.record
         reads = record.reads[(record.reads.round == round.pk) & record.reads.among("kind", Kind.READ)]
         one, other = pairs(reads.task)  # in the order of their ids, so `one` is the first read
         alike = reads.meaning[one] == reads.meaning[other]
-        one, other = one[alike], other[alike]
-        first, asked = reads[one], {meaning: compared(version) for meaning, version in record.last.items()}
-        wrong, settled = np.zeros(len(one), bool), ~differing(reads, one, other, asked)
-        for meaning, questions in asked.items():
+        one = one[alike]
+        first = reads[one]
+        wrong, unresolved = np.zeros((2, len(one)), bool)
+        for meaning, version in record.last.items():
             own = np.flatnonzero(first.meaning == meaning)
-            settled[own] |= self.cause_of(first.task[own], meaning) != ""
-            for question in questions:
+            for question in (question for question in version.questions if question.compared):
                 wrong[own] |= self.overruled(first[own], question, meaning)[1]
-        audited, errors, waiting = len(one), int(wrong.sum()), int((~settled).sum())
+                unresolved[own] |= np.isin(first.task[own], self._settled(question, meaning, Method.UNRESOLVED).task)
+        audited, waiting = len(one), ~first.resolved & ~wrong
         rate: Any = clustered_share(wrong, units(first))
-        if waiting:
-            rate["high"] = clustered_share(wrong | ~settled, units(first)).get("high")
+        if (waiting | unresolved).any():
+            rate["high"] = clustered_share(wrong | waiting | unresolved, units(first)).get("high")
         labels = max(round.size, audited)
         detectable = bisect_left(
             range(1, RATES + 1),
@@ -94,8 +108,19 @@ class Rulings:
             "labels": labels,
             "audited": audited,
             "planned": round.extra_reads,
-            "errors": errors,
-            "awaiting_a_ruling": waiting,
+            "errors": int(wrong.sum()),
+            "awaiting_a_ruling": int(waiting.sum()),
+            "unresolved": int((unresolved & ~wrong & ~waiting).sum()),
             "error_rate": rate,
             "detectable_rate": (detectable + 1) / RATES if detectable < RATES else None,
         }
+
+
+def _differ_in_words(question: Question, compared: Iterable[tuple[int, Any]]) -> Iterator[bool]:
+    """Each is a read's id and a label of record. Words are stored apart, and are not in the tables."""
+    for some in batches(compared):
+        said = dict(Read.objects.filter(pk__in=[pk for pk, _ in some]).values_list("pk", "text__answers"))
+        ruled = FreeText.objects.in_bulk([label["text"] for _, label in some if is_text(label)])
+        for pk, label in some:
+            words = ruled[label["text"]].answers.get(question.key) if is_text(label) else None
+            yield not question.same(said[pk].get(question.key), words)

@@ -7,7 +7,7 @@ from apps.core.errors import NotFound
 from apps.guidelines.queries import refuse_while_pending
 from apps.projects.models import Member, Project
 from apps.reads import visibility
-from apps.releases import chain, decisions, labels
+from apps.releases import decisions, labels
 from doubleread.tables import write_table
 
 Format = Literal["csv", "jsonl"]
@@ -27,5 +27,4 @@ def export(project: Project, member: Member | None, table: str, format: Format, 
         sealed_rounds = [round.pk for round in sight.rounds if sealed and round.sealed] or None
         actor_id = member.user_id if member else None
         record("export.taken", actor_id, project.pk, table=table, format=format, sealed_rounds=sealed_rounds)
-        chain.extend_soon(project.pk)
     return write_table(*TABLES[table](sight, history), format)

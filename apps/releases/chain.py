@@ -7,9 +7,10 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any
+from uuid import UUID
 
 from django.db import IntegrityError, connection
 from django.db.models import F, Max, QuerySet
@@ -19,16 +20,16 @@ from apps.audit.models import Event
 from apps.core.db import write
 from apps.guidelines.models import FaqEntry, GuidelineVersion
 from apps.jobs.actions import enqueue
-from apps.projects.models import Member
+from apps.projects.models import LOADING, Member, Project
 from apps.reads.actions import digest_of
 from apps.reads.models import Exposure, Read
 from apps.releases.models import Link, Release, Scoring, Signature
-from apps.scheduling.queries import sessions_of
 
-EVERY = timedelta(minutes=1)
+LONGEST_CHANGE = timedelta(hours=1)  # from an event's time until it commits
 PAGE = 5000
 DECISION = (
-    "task round kind supersedes status answers unsure text text_digest guideline session seconds channel created_at"
+    "member__user assignment task task__item__external_id round kind supersedes status answers unsure text text_digest "
+    "guideline session seconds waited into_session device channel key created_at"
 )
 # The first field says whose a row is.
 TABLES: dict[str, tuple[Any, str]] = {
@@ -43,9 +44,15 @@ TABLES: dict[str, tuple[Any, str]] = {
     ),
     "FAQ entries": (FaqEntry, "project_id guideline question answer supersedes published_at"),
     "signatures": (Signature, "member release name meaning manifest_sha256 at"),
-    "scorings": (Scoring, "release member model question result at"),
+    "scorings": (Scoring, "release member model question predictions result telling at"),
 }
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=lambda moment: moment.isoformat()).encode
+
+
+def _as_text(value: datetime | UUID | bytes) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value) if isinstance(value, UUID) else value.hex()
+
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_as_text).encode
 
 
 def _rows(project_id: int, name: str) -> QuerySet[Any]:
@@ -92,17 +99,18 @@ def head(project_id: int) -> Link | None:
     return Link.objects.filter(project=project_id).order_by("number").last()
 
 
-def extend_soon(project_id: int) -> None:
-    enqueue(follow, project_id, delay=EVERY)
-
-
-def follow(project_id: int) -> None:
-    """A job. It runs each minute for as long as the project changes or someone is at work in it."""
-    before = head(project_id)
-    extend(project_id)
-    if head(project_id) != before or sessions_of(project_id).filter(ended_at=None).exists():
-        with write():
-            extend_soon(project_id)
+def sweep(_: int) -> None:
+    """A job, each minute. Every change has an event, so a project with no new one has nothing to link."""
+    for project_id in Project.objects.exclude(slug__startswith=LOADING).values_list("pk", flat=True):
+        last, events = head(project_id), Event.objects.filter(project_id=project_id)
+        if last:
+            events = (
+                events.filter(at__gt=last.at - LONGEST_CHANGE)
+                .alias(n=F("pk") + 0)
+                .filter(n__gt=last.tables["events"][0])
+            )
+        if events.exists():
+            enqueue(extend, project_id)
 
 
 def extend(project_id: int) -> None:

@@ -75,11 +75,12 @@ def signatures(release: Release) -> list[dict[str, Any]]:
     return [
         {
             "name": one.name,
+            "account": one.member.user.email,
             "meaning": one.get_meaning_display().lower(),
             "at": one.at.isoformat(),
             "manifest_sha256": one.manifest_sha256,
         }
-        for one in release.signatures.order_by("pk")
+        for one in release.signatures.select_related("member__user").order_by("pk")
     ]
 
 
@@ -115,7 +116,6 @@ def sign(member: Member, release: Release, signing: Signing) -> None:
         with write():
             signature = release.signatures.create(member=member, **signing.model_dump(exclude={"password"}))
             record("round.signed", member.user_id, member.project_id, round=release.round_id, signature=signature.pk)
-            chain.extend_soon(member.project_id)
     except IntegrityError:
         raise Refusal("signed", "You have signed this release with that meaning.") from None
 

@@ -9,7 +9,7 @@ from django.db.models import Max
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from apps.adjudication.models import LabelOfRecord
+from apps.adjudication.models import LabelOfRecord, Ruling
 from apps.audit.actions import record
 from apps.core.db import write
 from apps.core.errors import Forbidden, Invalid, Refusal
@@ -22,6 +22,7 @@ from apps.projects.claims import LEASE, Busy, Steps
 from apps.projects.models import Member, Project
 from apps.projects.queries import require
 from apps.reads import visibility
+from apps.reads.models import Read
 from apps.reads.visibility import Sight
 from apps.releases import chain
 from apps.releases.contents import facts, metadata, tables
@@ -36,6 +37,15 @@ from doubleread.tables.columns import listed, matches
 
 def latest_release(round: Round) -> Release | None:
     return round.releases.filter(state=Release.State.DONE).order_by("number").last()
+
+
+def changed_since(release: Release) -> int:
+    """The items whose label has been recorded anew, or that were excluded."""
+    round, at, tasks = release.round_id, release.at, set[int]()
+    for model in (Read, Ruling):
+        decided = model.objects.filter(round=round, created_at__gt=at).values("task")
+        tasks.update(LabelOfRecord.objects.filter(task__in=decided, created_at__gt=at).values_list("task", flat=True))
+    return len(tasks.union(Exclusion.objects.filter(at__gt=at, task__round=round).values_list("task", flat=True)))
 
 
 def _refuse_unfinished(round: Round) -> None:
@@ -110,7 +120,6 @@ def _build(release: Release, steps: Steps) -> None:
             Round.objects.filter(pk=release.round_id).update(state=Round.State.CLOSED)
             actor_id = release.made_by.user_id if release.made_by else None
             record("round.released", actor_id, steps.project.pk, round=release.round_id, release=release.number)
-            chain.extend_soon(steps.project.pk)
     except Exception as fault:
         shutil.rmtree(release.folder, ignore_errors=True)
         told = fault.detail if isinstance(fault, Refusal) else f"The server could not write it: {type(fault).__name__}."
@@ -154,7 +163,7 @@ def _write(release: Release) -> None:
     release.manifest, release.guideline = manifests.write_manifest(folder, about).decode(), snapshot.guideline
     release.facts = {name: known[name] for name in ("labelled", "read", "excluded")} | {
         "changes": written["changes"]["rows"] if comparable else None,
-        "fields": list(written["items"]["kinds"])[2 : 2 + len(snapshot.fields)],
+        "fields": list(written["items"]["kinds"])[3 : 3 + len(snapshot.fields)],
         "strata": round.strata,
         "yardsticks": {one["question"].key: _yardstick(one) for one in known["agreement"]},
     }

@@ -1,7 +1,7 @@
 """The `labels` and `training` exports."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from apps.adjudication.tally import Method, votes
 from apps.core.bulk import raw_rows
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Choice, Question
+from apps.guidelines.questions.labels import ABSTAINED
 from apps.items.fields import as_text, values
 from apps.items.queries import shown_fields
 from apps.metrics import certainty
@@ -39,7 +40,6 @@ from apps.tasks.seal import unsealed_tasks
 
 COLUMNS = ["item_id", "round", "question", "label", "method", "votes", "guideline_version", "source"]
 MORE = ["reads", "rulings", "created_at", "stratum", "probability", "excluded_because", "current", "certainty"]
-ABSTAINED = "(cannot assess)"
 NEVER_SETTLED = "It was taken out of reading before its label was settled: it is a worked example, or was erased."
 Certainty = Callable[[Choice, list[int]], dict[int, dict[str, Any]]]
 
@@ -76,6 +76,14 @@ def _stored(sight: Sight, tasks: dict[int, TaskRow], guideline: GuidelineVersion
     return history
 
 
+def _summed(votes: Iterable[tuple[str, int]]) -> dict[str, int]:
+    """Erased words, and labels that were merged, come to be the same vote."""
+    found: dict[str, int] = {}
+    for vote, count in votes:
+        found[vote] = found.get(vote, 0) + count
+    return found
+
+
 def _histories(
     sight: Sight, tasks: dict[int, TaskRow], certain: Certainty | None = None
 ) -> Iterator[tuple[TaskRow, Question, list[Label], Any]]:
@@ -90,7 +98,7 @@ def _histories(
     revealed = {
         (key, label, cast): (
             texts.reveal(key, parsed(label)),
-            {ABSTAINED if vote is None else as_text(texts.reveal(key, vote)): n for vote, n in parsed(cast)},
+            _summed((ABSTAINED if vote is None else as_text(texts.reveal(key, vote)), n) for vote, n in parsed(cast)),
         )
         for key, label, cast in different
     }
@@ -156,29 +164,34 @@ def round_to(weight: float) -> float:
 
 
 def training(sight: Sight, history: bool) -> Table:
-    shown, current = shown_fields(sight.project_id, adjudicator=False), guideline_at(sight)
+    shown = shown_fields(sight.project_id, adjudicator=False)
 
     def rows() -> Iterator[Row]:
         resolved = Task.objects.filter(state=Task.State.RESOLVED, aside=Task.Aside.NO)
         for tasks in pages(sight, unsealed_tasks(sight.project_id, resolved), content=True):
-            frozen = round_of(tasks).frozen_under_id
+            frozen, current = round_of(tasks).frozen_under_id, guideline_at(sight)
             for task, question, (*_, label), sure in _histories(sight, tasks):
-                # A released round keeps its version, so its labels may no longer hold, or go by other names.
-                now = (
-                    (current.carry({question.key: label.label}, frozen) or {})
-                    if frozen
-                    else {question.key: label.label}
-                )
-                if now.get(question.key) is not None and task.content is not None:
-                    soft = (
-                        (None, None)
-                        if frozen
-                        else (_shares(label.votes) if isinstance(question, Choice) else None, sure)
-                    )
+                if frozen and frozen != current.pk:
+                    label, sure = _carried(label, question.key, frozen, current), None
+                if label.label is not None and task.content is not None:
+                    soft = _shares(label.votes) if isinstance(question, Choice) else None
                     fields = values(shown, task.content).values()
-                    yield (task.item_id, task.round.slug, question.key, now[question.key], *label[1:5], *soft, *fields)
+                    yield (task.item_id, task.round.slug, question.key, *label[:5], soft, sure, *fields)
 
     return own_columns([*COLUMNS, "soft_label", "certainty"], [field.name for field in shown]), rows()
+
+
+def _carried(label: Label, key: str, frozen: int, current: GuidelineVersion) -> Label:
+    """A released round keeps its version, so its labels may no longer hold, or go by other names."""
+
+    def now(answer: Any) -> Any:
+        return (current.carry({key: answer}, frozen) or {}).get(key)
+
+    votes = label.votes
+    if any(isinstance(one, Choice) and one.key == key for one in current.questions):
+        renamed = ((vote if vote == ABSTAINED else now(vote), count) for vote, count in votes.items())
+        votes = _summed((vote, count) for vote, count in renamed if vote is not None)
+    return label._replace(label=now(label.label), votes=votes, guideline=current.number)
 
 
 def _shares(counted: dict[str, int]) -> dict[str, float]:

@@ -77,11 +77,14 @@ def add_labels(coordinator: Member, about: About, table: Table) -> Source:
         raise Refusal("no_round", "Other labels can be added once a round has opened.")
     known = project.sources.filter(name=about.name).first()
     question, rows = question_in(guideline, known.question if known else about.question), _dated(table, about)
+    if not rows:
+        raise InputError(table.name, None, "no row has a label")
     ids: dict[str, int] = {}
-    for some in batches({item for _, item, _, _ in rows}):
+    for some in batches({one for _, item, _, _ in rows for one in (item, item.removeprefix("'"))}):
         ids |= dict(
             items(project.pk).filter(external_id__in=texts(some), erased=False).values_list("external_id", "pk")
         )
+    rows = [(line, item if item in ids else item.removeprefix("'"), label, day) for line, item, label, day in rows]
     if unknown := list(dict.fromkeys(item for _, item, _, _ in rows if item not in ids)):
         raise InputError(
             table.name, None, f"{len(unknown):,} of its ids are of no item, or of an erased one: {listed(unknown)}"
@@ -89,7 +92,8 @@ def add_labels(coordinator: Member, about: About, table: Table) -> Source:
     with write():
         lock_project(project.pk)
         defaults = {"kind": about.kind, "question": question.key, "matures_after_days": about.matures_after_days}
-        source, _ = project.sources.get_or_create(name=about.name, defaults=defaults)
+        changes = about.model_dump(include={"kind", "matures_after_days"}, exclude_unset=True)
+        source, _ = project.sources.update_or_create(defaults=changes, create_defaults=defaults, name=about.name)
         held = {(item, day): label for item, day, label in source.observations.values_list("item", "dated_on", "label")}
         new = []
         for line, item, written, day in rows:

@@ -1,6 +1,7 @@
 """Fully read items with their reads and rationales, as the lists behind the figures."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -28,17 +29,26 @@ PAGE = 25
 EXCERPT = 600
 
 
-def in_cell(findings: Findings, one: int, other: int | None, after: int) -> tuple[list[int], int | None]:
-    """A page of a cell's tasks, and where the next begins."""
-    scope, question = findings.scope, findings.question
+def in_cell(
+    findings: Findings, one: int, other: int | None, after: int, *, sealed: bool
+) -> tuple[list[int], int | None, int]:
+    """A page of a cell's tasks, where the next begins, and how many sealed ones the whole cell has that it leaves out.
+
+    A count for each page would give single labels away.
+    """
+    scope, question, sight = findings.scope, findings.question, findings.sight
     if not (scope and question):
-        return [], None
-    parts = tallies.after(findings.sight, votes_key(scope["guideline_id"], question), after)
-    cells = (
-        np.sort(tallies.in_cell(part[np.isin(part["round"], scope["rounds"])], one, other)).tolist() for part in parts
+        return [], None, 0
+    hidden = [] if sealed else [round.pk for round in sight.rounds if round.sealed and round.pk in scope["rounds"]]
+
+    def cells(rounds: list[int], start: int) -> Iterator[list[int]]:
+        for part in tallies.after(sight, votes_key(scope["guideline_id"], question), start) if rounds else ():
+            yield np.sort(tallies.in_cell(part[np.isin(part["round"], rounds)], one, other)).tolist()
+
+    found = list(
+        islice(chain.from_iterable(cells([pk for pk in scope["rounds"] if pk not in hidden], after)), PAGE + 1)
     )
-    found = list(islice(chain.from_iterable(cells), PAGE + 1))
-    return found[:PAGE], found[PAGE - 1] if len(found) > PAGE else None
+    return found[:PAGE], found[PAGE - 1] if len(found) > PAGE else None, sum(map(len, cells(hidden, 0)))
 
 
 def cases(member: Member, sight: Sight, task_ids: list[int], key: str | None, *, sealed: bool) -> dict[str, Any]:

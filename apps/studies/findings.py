@@ -38,7 +38,9 @@ class Which(Shape):
 
 
 class Findings:
-    def __init__(self, member: Member, sight: Sight, which: Which) -> None:
+    def __init__(self, member: Member, sight: Sight, which: Which, *, forgiving: bool = False) -> None:
+        """A page is `forgiving`: its form may name a question that the chosen version lacks."""
+        self.forgiving = forgiving
         self.member, self.sight, self.which, self.index = member, sight, which, latest_analysis(sight)
         self.scopes = [scope for scope in self.index["scopes"] if scope["paired_items"]]
         fitting = [
@@ -58,9 +60,13 @@ class Findings:
     @cached_property
     def question(self) -> Question | None:
         found = next((one for one in self.questions if self.which.question in (None, one.key)), None)
-        if found is None and self.which.question and self.scope:
+        if found is None and self.which.question and self.scope and not self.forgiving:
             raise NotFound(f"That version compares no question {self.which.question!r}.")
-        return found
+        return found or next(iter(self.questions), None)
+
+    @property
+    def label_names(self) -> list[str]:
+        return list(self.question.names.values()) if isinstance(self.question, Choice) else []
 
     @cached_property
     def figures(self) -> dict[str, Any]:
@@ -88,13 +94,21 @@ class Findings:
         if not found or not isinstance(self.question, Choice):
             return None
         error, labels = found["floor"]["value"] or 0, len(self.question.labels)
-        resolvable = headroom.resolvable_difference(
-            found["effective_items"], self.which.discordance, min(error, 0.45), labels
-        )
+        assert self.scope
+        # Models are compared on the evaluation set, and never on the training items that it is pooled with.
+        sealed = (one for one in self.scopes if one["sealed"] and one["version"] == self.scope["version"])
+        on, items = self.scope["round"], found["effective_items"]
+        if not on and (largest := max(sealed, key=lambda one: one["paired_items"], default=None)):
+            figures = latest_analysis(self.sight, scope_key(largest["version"], on := largest["round"]))["questions"]
+            items = figures[self.question.key].get("headroom", {}).get("effective_items", 1)
+        resolvable = headroom.resolvable_difference(items, self.which.discordance, min(error, 0.45), labels)
         advice = (
             None if self.which.model_error is None else headroom.recommend(self.which.model_error, found, resolvable)
         )
-        said = {"recommendation": advice[0], "words": ADVICE[advice[0]], "room": advice[1]} if advice else {}
+        said: dict[str, Any] = (
+            {"recommendation": advice[0], "words": ADVICE[advice[0]], "room": advice[1]} if advice else {}
+        )
+        said |= {"resolvable_on": on, "rulings": sum(found["ruled"].values())}
         return {"resolvable_difference": resolvable, "discordance": self.which.discordance, **said}
 
     @cached_property

@@ -64,7 +64,12 @@ def navigation(member: Member, route: str | None) -> dict[str, list[dict[str, An
     tabs, subtabs = [], []
     for name, pages in SECTIONS.items():
         if pages := [page for page in pages if set(page.roles) & set(member.roles)]:
-            tabs.append(link(name if pages[0] in SECTIONS[name][:1] else pages[0].name, pages))
+            tabs.append(
+                link(
+                    name if pages[0] in SECTIONS[name][:1] else " and ".join(page.name for page in pages).capitalize(),
+                    pages,
+                )
+            )
             if tabs[-1]["current"] and len(pages) > 1:
                 subtabs = [link(page.name, [page]) for page in pages]
     return {"tabs": tabs, "subtabs": subtabs}

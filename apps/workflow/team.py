@@ -69,7 +69,7 @@ def take_checkpoint(member: Member) -> Exposure:
     """Open the fully read tasks to someone who reads: for figures and exports, or to meet over conflicts."""
     require(member, "reader")
     if not readers_meet(member.project):
-        require(member, "coordinator", "analyst")
+        require(member, "coordinator", "analyst", "adjudicator")
     if not member.project.rounds.exists():
         raise Refusal("no_round", "No round has opened yet.")
     moment = timezone.now()

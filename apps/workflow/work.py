@@ -23,7 +23,6 @@ from apps.projects.models import Member
 from apps.projects.queries import require
 from apps.reads.actions import MAX_RATIONALE, Answer, Stored, store_read
 from apps.reads.models import Channel, Read
-from apps.releases import chain
 from apps.scheduling.actions import (
     current_session,
     end_session,
@@ -127,7 +126,6 @@ def _deal(member: Member, queue: Queue, *, idle: bool) -> bool:
         return True
     tasks, booking = open_to(member, queue), open_booking(member, queue)
     booked_round = booking.series.round_id if booking else None
-    chain.extend_soon(member.project_id)  # once a block, so that a decision does not pay for it
     block = dealing.deal(member, queue, tasks, booked_round)
     if not block and idle and dealing.free_unsent(member, queue, tasks):
         block = dealing.deal(member, queue, tasks, booked_round)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from doubleread.commands.agreement import label_list
-from doubleread.commands.reads_file import load_reads
+from doubleread.commands.reads_file import MARKS, load_reads
 from doubleread.errors import InputError
 from doubleread.stats.aggregation import Aggregation, aggregate
 from doubleread.tables import write_table
@@ -19,6 +19,7 @@ def main(argv: Sequence[str]) -> None:
         encoding=options.encoding,
         sheet=options.sheet,
         scale=options.labels,
+        marks=MARKS,
         only={"question": options.question, "round": options.round, "guideline_version": options.guideline_version},
     )
     for note in reads.notes:

@@ -26,12 +26,16 @@ Records = Iterable[tuple[int, dict[str, Any]]]
 MAYBE_MISSING = ("na", "n/a", "#n/a", "nan", "null", "-", ".")
 NEVER_POOLED = ("question", "guideline_version")
 # The marks by which a reads export shows that a read is not a current, independent one.
-MARKS = {
+MARKS: Mapping[str, Sequence[str]] = {
     "superseded": ("true", "yes", "1"),
     "assisted": ("true", "yes", "1"),
     "current": ("false", "no", "0"),
     "status": ("stale", "surplus"),
+    "exposed": ("true", "yes", "1"),
+    "kind": ("practice", "gold", "repeat"),
 }
+# These reads are sound, but their items were chosen by how they had been read, which would bias agreement.
+FIRST_PASS = {**MARKS, "kind": (*MARKS["kind"], "tie_break", "rework")}
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,7 @@ def load_reads(
     wide: Wide | None = None,
     group: str | None = None,
     missing: Sequence[str] | None = None,
+    marks: Mapping[str, Sequence[str]] = FIRST_PASS,
 ) -> ReadsFile:
     """`scale` lists the labels allowed, if they are known. `only` chooses rows by their value in a column.
 
@@ -81,7 +86,7 @@ def load_reads(
 
     skipped: Counter[str] = Counter()
     notes = []
-    rows = _chosen(table, rows, only, skipped)
+    rows = _chosen(table, rows, only, marks, skipped)
     if absent := [*(missing or ()), *(MAYBE_MISSING if wide.numbers else ())]:
         rows = _blanked(rows, [name for name in names if name not in others] if is_wide else ["label"], absent)
     if is_wide:
@@ -132,7 +137,9 @@ def _column(table: Table, name: str, option: str) -> str:
     return column
 
 
-def _chosen(table: Table, rows: Rows, only: Mapping[str, str | None], skipped: Counter[str]) -> Rows:
+def _chosen(
+    table: Table, rows: Rows, only: Mapping[str, str | None], marks: Mapping[str, Sequence[str]], skipped: Counter[str]
+) -> Rows:
     """The current, independent reads of one question under one guideline."""
     for name, wanted in only.items():
         if wanted is not None:
@@ -142,7 +149,7 @@ def _chosen(table: Table, rows: Rows, only: Mapping[str, str | None], skipped: C
                 cause = f"no row has {wanted!r}; there is {listed(sorted(cells.texts))}"
                 raise InputError(table.name, f"column {chosen}", cause)
             rows = rows.take(cells.codes == cells.texts.index(wanted.strip()))
-    for name, values in MARKS.items():
+    for name, values in marks.items():
         if (column := table.column(name)) in rows.columns:
             for value in values:
                 marked = rows[column].mapped(str.lower).where(value.__eq__)
@@ -163,7 +170,7 @@ def _skip(rows: Rows, unwanted: Flags, why: str, skipped: Counter[str]) -> Rows:
 
 
 def unmarked(table: Table, rows: Records, skipped: Counter[str]) -> Records:
-    marks = {column: values for name, values in MARKS.items() if (column := table.column(name))}
+    marks = {column: values for name, values in FIRST_PASS.items() if (column := table.column(name))}
     for line, row in rows:
         for column, values in marks.items():
             if (value := as_text(row.get(column)).lower()) in values:

@@ -88,5 +88,6 @@ def recommend(model_error: float, found: Headroom, resolvable: float) -> tuple[A
         "fix_the_labelling": noise - floor,
         "fund_modelling": max(0, model_error - noise),
     }
-    # A gain that this set could not show is none to fund.
-    return max(room, key=lambda advice: room[advice] * (advice != "fund_modelling" or room[advice] >= resolvable)), room
+    # A gain that this set could not show counts only if nothing else is left, and it outweighs the ambiguity.
+    shown = room | {"fund_modelling": room["fund_modelling"] * (room["fund_modelling"] >= resolvable)}
+    return max(room, key=lambda advice: (shown[advice], floor if advice == "change_the_inputs" else room[advice])), room

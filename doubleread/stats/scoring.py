@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from doubleread.stats.significance import mcnemar
 PSEUDO_COUNT = 2
 MOST_UNITS = 1000
 Bools = NDArray[np.bool_]
+Verdict = Literal["real", "within_sampling_error", "label_noise_unknown", "within_label_noise", "too_small_to_matter"]
 
 
 class ClassScore(TypedDict):
@@ -31,6 +32,7 @@ class Comparison(TypedDict):
     mcnemar_p: float | None  # where the items are a simple random sample
     label_noise: float | None  # how far errors in the reference could have moved the difference
     real_gain: bool
+    verdict: Verdict  # on the difference, whichever way it goes
 
 
 @dataclass
@@ -125,7 +127,7 @@ def score_class(sample: Sample, actual: Bools, said: Bools) -> ClassScore:
     # Where strata were cut by the model's own flags, a stratum cannot hold the predictions that it never has.
     occurs = [np.bincount(sample.strata, side, len(sample.sizes)) > 0 for side in (said, ~said)]
     possible = np.repeat([side | ~side.any() for side in occurs], 2, axis=0).T
-    shares = sample.shares(cells, possible)
+    shares = sample.shares(cells, None if (occurs[0] & occurs[1]).any() else possible)
     return {
         "items": items,
         "predicted": predicted,
@@ -145,17 +147,24 @@ def compare(sample: Sample, right: Bools, other_right: Bools, error: float | Non
         observed, draws = sample.shares(cells)
         difference = from_draws(observed[0] - observed[1], draws[:, 0] - draws[:, 1], "")
         noise = None if error is None else 2 * min(error, float(observed[0] + observed[1]))
+    verdict = _verdict(difference, noise, least)
     return {
         "difference": difference,
         "only_this": only_this,
         "only_other": only_other,
         "mcnemar_p": mcnemar(only_this, only_other) if simple else None,
         "label_noise": noise,
-        "real_gain": difference["value"] is not None
-        and noise is not None
-        and difference["low"] > noise
-        and difference["value"] >= least,
+        "real_gain": verdict == "real" and (difference["value"] or 0) > 0,
+        "verdict": verdict,
     }
+
+
+def _verdict(difference: Estimate, noise: float | None, least: float) -> Verdict:
+    if difference["value"] is None or (sure := max(difference["low"], -difference["high"])) <= 0:
+        return "within_sampling_error"
+    if noise is None or sure <= noise:
+        return "label_noise_unknown" if noise is None else "within_label_noise"
+    return "real" if abs(difference["value"]) >= least else "too_small_to_matter"
 
 
 def rank_correlation(one: Floats, other: Floats) -> float | None:

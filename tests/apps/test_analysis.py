@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from apps.audit.models import Event
 from apps.jobs.models import Job
 from apps.metrics.models import Summary
+from doubleread import launcher
 from tests.support.studies import QUESTION, TEAM, clauses, run_due, run_jobs, text_of
 
 LABELS = QUESTION["labels"]
@@ -236,3 +238,84 @@ def test_a_long_job_rests_before_it_runs_again(study, clock):
         run_due()
         assert team.cora.get("agreement/").json()["reads"] == reads
     assert Job.objects.filter(function__endswith="analyse_project", state="waiting").exists()
+
+
+def test_a_label_may_be_called_cannot_assess_and_conflicts_over_abstentions_are_counted(study):
+    team = study(10, questions=[QUESTION | {"labels": ["yes", "cannot assess"]}], round=QUICK)
+    team.ana.read_all("yes")
+    answer_all(team.ben, lambda n: {"abstain": ["label"]} if n < 4 else {"answers": {"label": "yes"}})
+    team.judy.rule_all("yes", cause="missing_information")
+    found = analysis(team)["questions"]["label"]
+    assert found["with_abstentions"]["labels"] == ["yes", "cannot assess", "(cannot assess)"]
+    assert (found["adjudication_rate"]["count"], found["adjudication_rate"]["of"]) == (4, 10)
+    assert found["headroom"]["ruled_over_abstentions"] == {"missing_information": 4}
+
+
+def test_an_audit_counts_a_first_read_that_is_outvoted_and_the_command_leaves_third_reads_out(study, tmp_path, capsys):
+    team = study(20, team=TEAM | {"cy": ["reader"]}, round=QUICK | {"reads": 1, "overlap": 0.5, "settle": "third_read"})
+    team.ana.read_all("mutual")
+    differing = iter(["none"] * 4)
+    team.ben.read_all(lambda offer: next(differing, "mutual"))
+    team.cy.read_all("none")
+    found = analysis(team)
+    assert [found["audits"][0][name] for name in ("audited", "errors", "awaiting_a_ruling")] == [10, 4, 0]
+    (tmp_path / "reads.csv").write_text(text_of(team.cora.get("export/reads.csv")))
+    launcher.run(["agreement", str(tmp_path / "reads.csv"), "--json"])
+    assert json.loads(capsys.readouterr().out)["percent_agreement"]["value"] == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize(("ruling", "errors", "unresolved"), [("B", 5, 0), (" a", 0, 0), (None, 0, 5)])
+def test_an_audit_covers_answers_in_words_and_unresolved_items(study, ruling, errors, unresolved):
+    team = study(10, questions=[{"key": "label", "type": "text"}], round=QUICK | {"reads": 1, "overlap": 0.5})
+    team.ana.read_all("A")
+    team.ben.read_all("B")
+    team.judy.rule_all(ruling)
+    (audit,) = analysis(team)["audits"]
+    assert (audit["errors"], audit["unresolved"]) == (errors, unresolved)
+
+
+def test_the_resolvable_difference_is_the_evaluation_rounds_and_paging_gives_no_sealed_label_away(study):
+    team = study(40, rounds=[{"slug": "eval", "size": 8}, QUICK | {"slug": "train"}])
+    team.ana.read_all("mutual")
+    team.ben.read_all("mutual")
+    pooled, alone = (analysis(team, query)["questions"]["label"]["headroom"] for query in ("", "round=eval"))
+    assert pooled["resolvable_difference"] == alone["resolvable_difference"] > 0.1
+    assert "too few to tell two models apart" in team.cora.page("agreement/headroom/").text
+    cursors = team.project.rounds.get(slug="eval").tasks.values_list("pk", flat=True)
+    assert {team.cora.get(f"analysis/cases/?label=0&other=0&after={pk}").json()["sealed_cases"] for pk in cursors} == {
+        8
+    }
+
+
+def test_weights_stand_for_the_population_when_only_some_items_are_read_twice(study):
+    rows = [row | {"site": "rare" if n < 10 else "usual"} for n, row in enumerate(clauses(100))]
+    plan = {"size": 20, "stratify": "site", "allocation": "equal", "reads": 1, "overlap": 0.6, "seed": 1}
+    team = study(rows, round=QUICK | plan)
+    for person in (team.ana, team.ben):
+        person.read_all(lambda offer: "none" if number(offer) < 10 else "mutual")
+    assert analysis(team)["questions"]["label"]["weighted"]["prevalence"] == pytest.approx([0.9, 0, 0.1])
+
+
+def test_each_pair_has_its_kappa_and_many_labels_keep_their_confused_pairs(study):
+    labels = [f"l{n}" for n in range(60)]
+    team = study(
+        10, team=TEAM | {"cy": ["reader"]}, questions=[QUESTION | {"labels": labels}], round=QUICK | {"reads": 3}
+    )
+    for person, shift in ((team.ana, 0), (team.ben, 0), (team.cy, 30)):
+        person.read_all(lambda offer, shift=shift: labels[20 + number(offer) + shift])
+    pairs = analysis(team)["questions"]["label"]["pairs"]
+    assert sorted(round(pair["cohen_kappa"]["value"], 6) for pair in pairs) == [0, 0, 1]
+    page = team.cora.page("agreement/").text
+    assert all(words in page for words in ("l29 and l59", "counts r/2"))
+    assert "Each pair" in team.cora.page("agreement/readers/").text
+
+
+def test_an_over_ticked_label_and_the_widest_gaps_are_found(study):
+    questions = [{"key": "parts", "type": "multi", "labels": ["a", "b"]}, {"key": "size", "type": "number"}]
+    team = study(20, questions=questions, round=QUICK)
+    answer_all(team.ana, lambda n: {"answers": {"parts": ["a"], "size": 1}})
+    answer_all(team.ben, lambda n: {"answers": {"parts": ["a", "b"], "size": 1 + n}})
+    found = analysis(team)["questions"]
+    assert [[call["label"] for call in one["over_calls"]] for one in found["parts"]["readers"]] == [[], ["b"]]
+    assert found["size"]["readers"][0]["over_calls"] is None
+    assert [case["number"] for case in team.cora.get("analysis/cases/").json()["cases"]][:2] == [20, 19]

@@ -86,7 +86,7 @@ def test_a_release_holds_the_round_under_pseudonyms_and_without_hidden_fields(fi
     assert ("not recorded" in report, "http" in report) == (True, False)
 
     named = finished.cora.release(name_people=True, hidden_fields=["Outcome"])
-    assert list(next(read_back(named.folder, "items"))) == ["item_id", "group", "clause", "outcome"]
+    assert list(next(read_back(named.folder, "items"))) == ["item_id", "group", "erased", "clause", "outcome"]
     assert {row["reader"] for row in read_back(named.folder, "reads")} == {"ana@example.org", "ben@example.org"}
     assert "no hidden field" in finished.cora.post("rounds/eval/release/", hidden_fields=["clause"]).json()["detail"]
 
@@ -236,13 +236,15 @@ def test_any_change_to_the_folder_is_found(finished, tmp_path):
         ("UPDATE audit_event SET actor_id = NULL WHERE action = 'export.taken'", "the events with ids"),
         ("UPDATE reads_freetext SET rationale = 'other' WHERE rationale = '=1+1'", "the words of read"),
         ("UPDATE reads_freetext SET rationale = '', salt = '' WHERE rationale = '=1+1'", "the words of read"),
+        ("UPDATE items_item SET external_id = 'other-' || external_id", "the reads with ids"),
+        ("UPDATE reads_read SET device = 'phone'", "the reads with ids"),
         ("DELETE FROM releases_link WHERE number = 1", "does not follow"),
     ],
 )
-def test_a_change_made_directly_in_the_database_is_found(finished, clock, sql, fault):
+def test_a_change_made_directly_in_the_database_is_found(finished, sql, fault):
     release = finished.cora.release()
     finished.cora.export("labels")
-    clock.shift(61)
+    chain.sweep(0)
     run_due()
 
     def check():
@@ -346,3 +348,44 @@ def test_the_log_is_filtered_and_exported(finished, monkeypatch):
     rows = [json.loads(line) for line in text_of(finished.cora.get("audit.jsonl?all=true&action=stored")).splitlines()]
     assert (len(rows), [row["at"] for row in rows]) == (18, sorted(row["at"] for row in rows))
     assert "read.stored" not in text_of(finished.cora.get("audit.csv"))
+
+
+def test_a_look_long_after_the_work_is_linked_too_and_an_idle_project_is_left_alone(finished, clock):
+    release = finished.cora.release()
+    for looked in (True, False, True):
+        chain.sweep(0)
+        run_due()
+        links = Link.objects.count()
+        clock.shift(3 * 24 * 3600)
+        if looked:
+            finished.cora.get(f"releases/{release.pk}/labels.csv")
+        chain.sweep(0)
+        run_due()
+        assert Link.objects.count() == links + looked
+
+
+def test_a_release_says_when_its_labels_have_since_changed(finished):
+    release = finished.cora.release()
+    assert freezing.changed_since(release) == 0
+    finished.judy.answer(finished.rulings[0], "one-way", cause="guideline", supersedes=finished.rulings[0]["id"])
+    assert "1 item has been relabelled" in finished.cora.page(f"releases/{release.pk}/").text
+
+
+def test_a_released_training_round_is_exported_in_todays_terms(study):
+    team = study(1, round={"purpose": "training"})
+    team.ana.read_all("mutual")
+    team.ben.read_all("one-way")
+    team.judy.rule_all("mutual")
+    team.cora.release()
+    team.cora.publish(["covered", "none"], maps={"label": {"mutual": "covered", "one-way": "covered"}})
+    (row,) = team.lyn.export("training")
+    assert (row["label"], row["votes"], row["soft_label"]) == ("covered", {"covered": 2}, {"covered": 1})
+
+
+def test_an_adjudicator_who_also_reads_opens_a_release_after_a_checkpoint(study):
+    team = study(2, team=TEAM | {"ben": ["reader", "adjudicator"]})
+    team.ana.read_all()
+    team.ben.read_all()
+    path = f"releases/{team.cora.release().pk}/"
+    assert [team.ben.get(path).status_code, team.ben.post("checkpoint/").status_code] == [403, 201]
+    assert team.ben.get(path).status_code == 200

@@ -10,7 +10,7 @@ from django.utils import timezone
 from apps.releases import custody
 from apps.releases.contents.tables import read_back
 from tests.support.routes import every_path, visit
-from tests.support.studies import QUESTION, clauses, run_due, run_jobs
+from tests.support.studies import QUESTION, clauses, run_due, run_jobs, text_of
 
 QUESTIONS = [QUESTION, {"key": "quote", "type": "text"}]
 
@@ -103,3 +103,18 @@ def test_an_erased_item_is_never_drawn(empty):
     empty.cora.post("erasures/", items=["id-0"], confirm="study")
     run_jobs()
     assert empty.cora.open_round("eval")["size"] == 2
+
+
+def test_the_next_release_marks_what_was_erased_and_changes_nothing_else(team):
+    for person in (team.ana, team.ben):
+        while offer := person.next():
+            answer(person, offer)
+    team.cora.release()
+    team.cora.post("erasures/", items=["id-1"], confirm="study")
+    run_jobs()
+    release = team.cora.release()
+    assert list(read_back(release.folder, "changes")) == []
+    assert [row["item_id"] for row in read_back(release.folder, "items") if row["erased"]] == ["id-1"]
+    assert "id-1" not in text_of(team.lyn.get("rounds/eval/inputs.csv"))
+    predictions = [{"item_id": f"id-{n}", "label": "mutual"} for n in (0, 2, 3)]
+    assert team.lyn.send_table("rounds/eval/scores/", predictions).json()["items"] == 3

@@ -1,3 +1,4 @@
+import csv
 import json
 from uuid import uuid4
 
@@ -67,7 +68,7 @@ def test_an_analyst_takes_the_inputs_and_gets_summaries(released):
 
     worse = score(released.lyn, model(wrong=range(5, 30)), model="m2")
     (against,) = worse["comparisons"]
-    assert (against["real_loss"], against["real_gain"], [one["model"] for one in worse["ranking"]]) == (
+    assert (against["verdict"] == "real", against["real_gain"], [one["model"] for one in worse["ranking"]]) == (
         True,
         False,
         ["m1", "m2"],
@@ -136,3 +137,24 @@ def test_scores_are_weighted_back_to_the_population(study):
     team.cora.release()
     found = score(team.cora, [{"item_id": f"id-{n}", "label": "none" if n < 10 else "mutual"} for n in drawn])
     assert (found["accuracy"]["value"], found["experts"], found["passed"]) == (pytest.approx(0.9), None, None)
+
+
+def test_ids_come_back_as_the_csv_of_inputs_spelt_them(study):
+    team = study([{"item_id": name, "clause": name} for name in ("-aB3x", "@bob", "'quoted")], round={"reads": 1})
+    team.ana.read_all()
+    team.cora.release()
+    inputs = csv.DictReader(text_of(team.lyn.get("rounds/eval/inputs.csv")).splitlines())
+    assert score(team.lyn, [row | {"label": "mutual"} for row in inputs])["accuracy"]["value"] == 1
+
+
+def test_a_relabelling_with_one_exception_is_too_close(released):
+    assert "accuracy" in score(released.lyn, [row | {"label": "alpha"} for row in model()])
+    flipped = [row | {"label": "alpha" if row["item_id"] == "id-7" else "beta"} for row in model()]
+    assert score(released.lyn, flipped)["code"] == "too_close"
+
+
+def test_an_unsealed_round_passes_no_model(released):
+    released.cora.post("rounds/eval/targets/", targets=[{"at_least": 0.5}])
+    assert released.cora.post("rounds/eval/unseal/", reason="To train on").status_code == 204
+    found = score(released.lyn, model())
+    assert (found["sealed"], found["passed"], found["targets"]) == (False, None, [])

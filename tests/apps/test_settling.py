@@ -58,7 +58,7 @@ def test_a_third_read_looks_like_any_other_and_changes_no_agreement(study):
     tie_breaks = team.cy.read_all(lambda offer: ["none", "one-way"][number(offer)])
     different = {name for name in ordinary if ordinary[name] != tie_breaks[0][name]}
     assert set(tie_breaks[0]) == set(ordinary)
-    assert different <= {"assignment", "fields", "id"}
+    assert different <= {"assignment", "fields", "id", "deadline"}
     assert outcomes(team.cora) == [("none", "majority"), (None, "open"), *[("mutual", "unanimous")] * 2]
     assert len(team.judy.rule_all()[0]["reads"]) == 3
     assert figures(team.cora)["questions"] == before

@@ -68,7 +68,7 @@ def test_an_item_that_comes_back_to_its_reader_keeps_its_assignment(study, clock
     ana = study(1).ana
     offer = ana.next()
     clock.shift(LAPSE)
-    assert ana.next() == offer
+    assert ana.next()["assignment"] == offer["assignment"]
     assert ana.answer(offer).status_code == 201
 
 

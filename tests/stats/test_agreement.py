@@ -249,7 +249,7 @@ def test_memory_stays_modest(items, readers, labels):
         (([1], ["ana"], np.array([-1])), ["a"], "-1 is not a position"),
         (([1], ["ana"], np.array([0])), None, "need categories"),
         (([1], ["ana"], "a"), ["a", "a"], "twice"),
-        (([], [], []), [str(label) for label in range(MAX_LABELS + 1)], "1,001 labels; agreement takes at most 1,000"),
+        (([], [], []), [str(label) for label in range(MAX_LABELS + 1)], "1,001 labels; the limit is 1,000"),
     ],
 )
 def test_bad_input_is_refused(columns, categories, message):

@@ -105,3 +105,7 @@ def test_a_share_is_less_sure_where_whole_groups_come_out_alike():
     alone, grouped = clustered_share(hits, np.arange(100)), clustered_share(hits, np.arange(100) // 10)
     assert alone == pytest.approx({"value": 0.3, "low": 0.2189, "high": 0.3958}, abs=1e-4)
     assert grouped == pytest.approx({"value": 0.3, "low": 0.1078, "high": 0.6032}, abs=1e-4)  # as 3 of 10
+
+
+def test_an_option_with_no_room_is_never_the_advice():
+    assert headroom.recommend(0.15, headroom.headroom(24, 0, {}, 3), 0.2)[0] == "fund_modelling"

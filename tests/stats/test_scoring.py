@@ -83,3 +83,32 @@ def test_dates_in_any_spelling(texts):
 def test_a_date_that_is_in_doubt_is_refused(texts, cause):
     with pytest.raises(ValueError, match=cause):
         read_dates(texts)
+
+
+def test_intervals_allow_for_rare_false_positives_in_a_stratum_whose_sample_has_none():
+    rng, populations, strata = np.random.default_rng(1), np.array([1000.0, 9000.0]), np.repeat([0, 1], 200)
+    shares = np.array([[0.4, 0.05, 0.05, 0.5], [0, 0.005, 0.001, 0.994]])  # TP, FP, FN and TN, at two sites
+    true, false = (populations @ shares)[:2]
+    covered = 0
+    for _ in range(200):
+        cells = np.concatenate([rng.choice(4, 200, p=one) for one in shares])
+        sample = scoring.Sample(strata, populations, np.full(400, -1), 1000)
+        found = scoring.score_class(sample, cells % 2 == 0, cells < 2)["ppv"]
+        covered += found["low"] <= true / (true + false) <= found["high"]
+    assert covered >= 186
+
+
+@pytest.mark.parametrize(
+    ("wrong", "error", "least", "verdict"),
+    [
+        (2, 0.01, 0, "within_sampling_error"),
+        (80, None, 0, "label_noise_unknown"),
+        (80, 0.1, 0, "within_label_noise"),
+        (80, 0.01, 0.3, "too_small_to_matter"),
+        (80, 0.01, 0, "real"),
+    ],
+)
+def test_a_comparison_says_why_a_difference_is_not_real(wrong, error, least, verdict):
+    sample, right = scoring.Sample(np.zeros(400, int), np.array([9000.0]), np.full(400, -1)), np.ones(400, bool)
+    for pair in ((right, np.arange(400) >= wrong), (np.arange(400) >= wrong, right)):
+        assert scoring.compare(sample, *pair, error, least)["verdict"] == verdict

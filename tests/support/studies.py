@@ -63,11 +63,7 @@ def run_due():
 
 def run_jobs():
     """Those that are waiting to run soon, and those that they queue."""
-    soon = (
-        Job.objects.filter(due_at__lt=timezone.now() + timedelta(minutes=5))
-        .exclude(state="done")
-        .exclude(function__endswith="chain.follow")
-    )
+    soon = Job.objects.filter(due_at__lt=timezone.now() + timedelta(minutes=5)).exclude(state="done")
     for _ in range(3):
         soon.filter(state="waiting").update(due_at="2000-01-01T00:00Z")
         run_due()

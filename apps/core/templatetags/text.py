@@ -73,6 +73,11 @@ def estimate(found: Any, digits: int = 2) -> SafeString:
 
 
 @register.filter
+def size(found: Any) -> SafeString:
+    return _with_interval(found, lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}")
+
+
+@register.filter
 def as_percent(found: Any) -> SafeString:
     return _with_interval(found, lambda value: percent(value, 1), "%")
 

@@ -10,7 +10,7 @@ from apps.guidelines.questions.multi import Multi
 from apps.guidelines.questions.number import Number
 from apps.guidelines.questions.text import Words
 
-__all__ = ["QUESTIONS", "Choice", "Multi", "Question", "Questions", "clean_answers"]
+__all__ = ["QUESTIONS", "Choice", "Multi", "Number", "Question", "Questions", "clean_answers"]
 
 
 def _typed(question: Any) -> Any:

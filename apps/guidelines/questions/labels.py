@@ -10,6 +10,7 @@ from doubleread.tables import fold
 
 MAX_LABELS = 1000
 CANNOT_ASSESS = "cannot assess"  # every question offers it
+ABSTAINED = f"({CANNOT_ASSESS})"  # its name among labels
 KEYS = [key for key in f"123456789{ascii_lowercase}" if key != "x"]  # 0 and X mean the same in every question
 SCREEN_KEYS = "efghlnpqruwz"  # the screen's commands; one gives way only to a label that asks for its key
 
@@ -26,6 +27,13 @@ class Label(Shape):
         """A label may be given as its key alone, and a key or hotkey as a whole number."""
         fields = label if isinstance(label, dict) else {"key": label}
         return {name: as_key(value) for name, value in fields.items()}
+
+    @field_validator("key")
+    @classmethod
+    def _not_reserved(cls, key: str) -> str:
+        if key == ABSTAINED:
+            raise ValueError(f"{key!r} stands for an abstention, which every question offers")
+        return key
 
     @field_validator("hotkey")
     @classmethod

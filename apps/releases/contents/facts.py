@@ -15,6 +15,7 @@ from apps.audit.models import Event
 from apps.calibration.queries import readers as checked_readers
 from apps.guidelines.queries import latest_wording
 from apps.guidelines.questions import Choice
+from apps.guidelines.questions.labels import ABSTAINED
 from apps.items.fields import Field
 from apps.items.queries import item_count, item_set, shown_fields
 from apps.metrics import analysis, pairs
@@ -27,7 +28,6 @@ from apps.projects.models import Member, Project
 from apps.projects.queries import members
 from apps.reads.models import Channel, Exposure, Read
 from apps.releases.contents.snapshot import Snapshot
-from apps.releases.labels import ABSTAINED
 from apps.releases.scoring.terms import terms_of
 from apps.releases.statements import statements
 from apps.scheduling.queries import seconds_used, sessions_of
@@ -94,7 +94,9 @@ def achieved(snapshot: Snapshot, record: Record, labels: Iterable[dict[str, Any]
     return facts | {
         "at": snapshot.sight.until,
         "questions": snapshot.guideline.questions,
-        "margin": not round.imported and margin_of(facts["labelled"], round.strata, facts["plan"] or Inputs()),
+        "erased": round.tasks.filter(position__lte=round.size, item__erased=True).count(),
+        "margin": not (round.imported or facts["bare_stratum"])
+        and margin_of(facts["labelled"], round.strata, facts["plan"] or Inputs()),
         "people": _people(snapshot, every, ruled),
         "named": snapshot.options.name_people,
         "channels": sorted({Channel(every.texts["channel"][code]).label for code in np.unique(every.channel)}),
@@ -132,7 +134,12 @@ def _flow(snapshot: Snapshot, labels: Iterable[dict[str, Any]]) -> dict[str, Any
     """The diagram follows the first question."""
     methods = {question.key: Counter[str]() for question in snapshot.guideline.questions if question.compared}
     reasons, abstained, first = Counter[str](), Counter[str](), next(iter(methods))
+    bare, outvoted = {one["name"] for one in snapshot.round.strata if one["population"]}, set()
     for row in labels:
+        if row["label"] is not None:
+            bare.discard(row["stratum"])
+        if row["method"] == "majority":
+            outvoted.add(row["item_id"])
         methods[row["question"]][row["method"]] += 1
         abstained[row["question"]] += row["votes"].get(ABSTAINED, 0)
         if row["question"] == first and row["method"] == "excluded":
@@ -140,6 +147,8 @@ def _flow(snapshot: Snapshot, labels: Iterable[dict[str, Any]]) -> dict[str, Any
     shown, leading = reasons.most_common(MOST_REASONS), methods[first]
     return {
         "outcomes": [{"question": key, "abstentions": abstained[key], **counts} for key, counts in methods.items()],
+        "bare_stratum": bool(bare),
+        "outvoted": len(outvoted),
         "excluded": leading["excluded"],
         "exclusions": shown,
         "other_exclusions": leading["excluded"] - sum(count for _, count in shown),
@@ -279,4 +288,17 @@ def _looks(snapshot: Snapshot) -> list[dict[str, Any]]:
             }
             look = looks.setdefault((event.actor_id, what), who | {"what": what, "times": 0, "first": event.at})
             look |= {"times": look["times"] + 1, "last": event.at}
-    return list(looks.values())
+    brought = Exposure.objects.filter(round=snapshot.round, reason=Exposure.Reason.IMPORT).select_related("member")
+    return [
+        *(
+            {
+                "name": snapshot.people[one.member_id],
+                "roles": one.member.roles,
+                "what": "imported its reads",
+                "times": 1,
+                "last": one.at,
+            }
+            for one in brought
+        ),
+        *looks.values(),
+    ]

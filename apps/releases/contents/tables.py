@@ -55,9 +55,15 @@ def _items(snapshot: Snapshot) -> Table:
                 # An item may have been excluded for the identifiers in it.
                 content = {} if task.excluded_because else task.content or {}
                 group = task.group and groups.setdefault(task.group, len(groups) + 1)
-                yield (task.item_id, group, *values(snapshot.fields, content).values(), *map(content.get, hidden))
+                yield (
+                    task.item_id,
+                    group,
+                    not task.content,
+                    *values(snapshot.fields, content).values(),
+                    *map(content.get, hidden),
+                )
 
-    return own_columns(["item_id", "group"], [*(field.name for field in snapshot.fields), *hidden]), rows()
+    return own_columns(["item_id", "group", "erased"], [*(field.name for field in snapshot.fields), *hidden]), rows()
 
 
 def _strata(snapshot: Snapshot) -> Table:
@@ -110,10 +116,13 @@ def write_tables(snapshot: Snapshot, record: Record, folder: Path, earlier: Path
     return {name: _write(folder, name, table) for name, table in tables.items()}
 
 
-def keep_only_labels(folder: Path, in_words: Collection[str]) -> None:
+def keep_only_labels(folder: Path, in_words: Collection[str], erased: Collection[str]) -> None:
     """Delete a release's files, but for what the next needs to find its changes. `in_words` are text questions."""
     columns, kept = ["item_id", "question", "label", "method"], folder / "kept"
-    rows = (row | {"label": None} if row["question"] in in_words else row for row in read_back(folder, "labels"))
+    rows = (
+        row | {"label": row["label"] and ""} if row["question"] in in_words and row["item_id"] in erased else row
+        for row in read_back(folder, "labels")
+    )
     with kept.open("w", encoding="utf-8", newline="") as file:
         file.writelines(write_table(columns, ([row[name] for name in columns] for row in rows), "jsonl"))
     kept.replace(folder / "labels.jsonl")

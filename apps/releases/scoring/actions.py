@@ -9,11 +9,12 @@ from apps.audit.actions import record
 from apps.core.db import write
 from apps.core.errors import Refusal
 from apps.core.shapes import Name, Shape
+from apps.metrics.table import Array, groups
 from apps.projects.actions import lock_project
 from apps.projects.models import Member
 from apps.projects.queries import require
 from apps.reads import visibility
-from apps.releases import chain, custody
+from apps.releases import custody
 from apps.releases.contents.tables import read_back
 from apps.releases.freezing import latest_release
 from apps.releases.models import Release, Scoring
@@ -69,12 +70,19 @@ def inputs(member: Member, round: Round, format: Any) -> Iterator[str]:
         with (release.folder / "items.jsonl").open("rb") as file:
             starts = {}
             while line := file.readline():
-                starts[from_json(line)["item_id"]] = file.tell() - len(line)
+                if not (row := from_json(line))["erased"]:
+                    starts[row["item_id"]] = file.tell() - len(line)
             for item in sorted(starts.keys() - excluded, key=lambda item: sha256(item.encode()).digest()):
                 file.seek(starts[item])
                 yield list(map(from_json(file.readline()).get, columns))
 
     return write_table(columns, rows(), format)
+
+
+def _nearly_the_same(earlier: Array, predicted: Array) -> bool:
+    """But for a few items, they are the earlier predictions, as they were or under other names."""
+    unlike = sum(len(rows) - np.bincount(predicted[rows]).max() for _, rows in groups(earlier))
+    return bool(0 < (earlier != predicted).sum() < FEW or 0 < unlike < FEW)
 
 
 def score(member: Member | None, round: Round, table: Table, named: Named) -> Scoring:
@@ -103,7 +111,7 @@ def score(member: Member | None, round: Round, table: Table, named: Named) -> Sc
     ]
     given = ~reference.excluded
     telling = any(
-        len(theirs) == len(predicted) and 0 < (theirs != predicted)[given].sum() < FEW for _, theirs in earlier
+        len(theirs) == len(predicted) and _nearly_the_same(theirs[given], predicted[given]) for _, theirs in earlier
     )
     if telling and member and not member.coordinator:
         raise Refusal(
@@ -137,7 +145,6 @@ def score(member: Member | None, round: Round, table: Table, named: Named) -> Sc
             scoring=scoring.pk,
             sealed_rounds=_sealed(round),
         )
-        chain.extend_soon(round.project_id)
     return scoring
 
 

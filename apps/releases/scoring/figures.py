@@ -38,8 +38,13 @@ def summaries(reference: Reference, predicted: Array, terms: Declared) -> dict[s
         "experts": reference.release.facts["yardsticks"].get(reference.question.key),
         "with_one_expert": _with_one_expert(reference, predicted),
     }
-    targets = [_judged(target, found) for target in terms.targets if target.question == reference.question.key]
-    return found | {"targets": targets, "passed": all(one["passed"] for one in targets) if targets else None}
+    sealed = reference.release.round.sealed  # otherwise the model may have been built on these labels
+    targets = [_judged(one, found) for one in terms.targets if sealed and one.question == reference.question.key]
+    return found | {
+        "sealed": sealed,
+        "targets": targets,
+        "passed": all(one["passed"] for one in targets) if targets else None,
+    }
 
 
 def _with_one_expert(reference: Reference, predicted: Array) -> Any:
@@ -90,7 +95,6 @@ def beside(reference: Reference, models: list[tuple[str, Array]], terms: Declare
     return {
         "comparisons": [
             {"model": name, **scoring.compare(sample, right, other, error, terms.smallest_gain)}
-            | {"real_loss": scoring.compare(sample, other, right, error, terms.smallest_gain)["real_gain"]}
             for (name, _), other in zip(models, others, strict=False)
         ],
         "ranking": [

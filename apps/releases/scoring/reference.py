@@ -24,11 +24,9 @@ class Reference:
     def __init__(self, release: Release, question: Choice) -> None:
         self.release, self.question = release, question
         self.places = {key: place for place, key in enumerate(question.names)}
-        items = [(row["item_id"], row["group"] or NONE) for row in read_back(release.folder, "items")]
-        self.ids, self.groups = (
-            {item: at for at, (item, _) in enumerate(items)},
-            np.array([group for _, group in items]),
-        )
+        items = [(row["item_id"], row["group"] or NONE, row["erased"]) for row in read_back(release.folder, "items")]
+        ids, groups, erased = zip(*items, strict=True)
+        self.ids, self.groups = {item: at for at, item in enumerate(ids)}, np.array(groups)
         strata = {one["name"]: place for place, one in enumerate(release.facts["strata"])}
         self.labels, self.strata = np.full(len(items), NONE), np.zeros(len(items), np.int64)
         self.asked, self.excluded, self.contested, self.single = np.zeros((4, len(items)), bool)
@@ -39,7 +37,8 @@ class Reference:
                 self.labels[at], self.strata[at] = self.places.get(row["label"], NONE), strata[row["stratum"]]
                 self.asked[at], self.single[at] = True, row["method"] == "single"
                 self.contested[at] = row["method"] in ("adjudicated", "majority")
-        self.known = self.labels != NONE
+        self.excluded |= erased  # no model can be given them
+        self.known = (self.labels != NONE) & ~self.excluded
 
     def sample(self, rows: Array) -> Sample:
         """Where a question is asked only of some items, it speaks for that part of each stratum."""
@@ -69,6 +68,7 @@ class Reference:
         found, seen, unknown, repeated = np.full(len(self.ids), NONE, "<i2"), set(), [], []
         for line, row in table:
             item, written = as_text(row["item_id"]).strip(), as_text(row["label"])
+            item = item if item in self.ids else item.removeprefix("'")  # as our own CSV guards `-a1`
             if item in seen:
                 repeated.append(item)
             elif item not in self.ids:

@@ -20,7 +20,7 @@ from apps.core.shapes import parse
 from apps.guidelines.questions.labels import MAX_LABELS, Labelled
 from apps.metrics import charts
 from apps.metrics.analysis_charts import plain_reading
-from apps.metrics.queries import latest_pace
+from apps.metrics.queries import latest_analysis, latest_pace
 from apps.projects.models import Member
 from apps.projects.queries import membership
 from apps.reads import visibility
@@ -47,7 +47,12 @@ def _findings(request: HttpRequest | Request, slug: str, shape: type[Which] = Wh
     for name in ("model_error", "discordance"):  # the page's fields are percentages
         if typed := request.GET.get(f"{name}_percent"):
             said[name] = share_typed(typed)
-    return Findings(member, visibility.look(member, visibility.Reason.STATISTICS), parse(shape, said))
+    return Findings(
+        member,
+        visibility.look(member, visibility.Reason.STATISTICS),
+        parse(shape, said),
+        forgiving=not isinstance(request, Request),
+    )
 
 
 def _page(request: HttpRequest, slug: str, template: str, more: Any = None, shape: type[Which] = Which) -> HttpResponse:
@@ -102,28 +107,28 @@ def readers_page(request: HttpRequest, slug: str) -> HttpResponse:
 def _cases(findings: Findings) -> dict[str, Any]:
     which, question = findings.which, findings.question
     assert isinstance(which, Cases)
-    key, least = (
-        question.key if question else next(iter(findings.index["least_certain"]), None),
-        findings.index["least_certain"],
-    )
+    least, key, hidden = findings.index["least_certain"], question.key if question else None, 0
     if which.label is None:
+        key = key if key in least else next(iter(least), None)
         tasks = least.get(key, [])[which.after :][: case_lists.PAGE + 1]
         tasks, following = (
             tasks[: case_lists.PAGE],
             which.after + case_lists.PAGE if len(tasks) > case_lists.PAGE else None,
         )
     else:
-        tasks, following = case_lists.in_cell(findings, which.label, which.other, which.after)
+        tasks, following, hidden = case_lists.in_cell(
+            findings, which.label, which.other, which.after, sealed=which.sealed_labels
+        )
     names = dict(enumerate(question.names.values())) if isinstance(question, Labelled) else {}
     between = [
         names.get(place, "Cannot assess") for place in dict.fromkeys([which.label, which.other]) if place is not None
     ]
-    found = (
+    found: dict[str, Any] = (
         case_lists.cases(findings.member, findings.sight, tasks, key, sealed=which.sealed_labels)
         if tasks
         else {"cases": [], "sealed_cases": 0}
     )
-    return found | {"after": following, "labels": between}
+    return found | {"sealed_cases": found["sealed_cases"] + hidden, "after": following, "labels": between}
 
 
 def cases_page(request: HttpRequest, slug: str) -> HttpResponse:
@@ -146,7 +151,9 @@ def _references(findings: Findings) -> dict[str, Any]:
 
 def _send(request: HttpRequest | Request, slug: str) -> None:
     findings = _findings(request, slug)
-    send_to_adjudication(findings.member, _references(findings)["unsent"])
+    # Someone who reads is not shown them all, and can still send them.
+    flagged = latest_analysis(visibility.everything(findings.member.project))["questionable"]
+    send_to_adjudication(findings.member, [one["task"] for one in flagged])
 
 
 def references_page(request: HttpRequest, slug: str) -> HttpResponse:

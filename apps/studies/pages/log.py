@@ -87,6 +87,10 @@ def _page_of_events(request: Request, member: Member) -> dict[str, Any]:
 def audit_log(request: HttpRequest, slug: str) -> HttpResponse:
     member = membership(caller(request), slug)
     log = _page_of_events(Request(request), member)
+    slugs = dict(member.project.rounds.values_list("pk", "slug"))
+    for data in (event["data"] for event in log["results"]):
+        for name in data.keys() & {"round", "rounds", "sealed_rounds"}:
+            data[name] = [slugs.get(pk, pk) for pk in (data[name] if name != "round" else [data[name]])]
     return project_page(request, member, "audit_log", log=log, team=member.project.members.select_related("user"))
 
 

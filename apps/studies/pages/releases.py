@@ -121,13 +121,19 @@ def release_page(request: HttpRequest, slug: str, release_id: int) -> HttpRespon
         error = refusal.detail
     waiting = release.state == Release.State.BUILDING or (release.checked_at and release.faults is None)
     context: dict[str, Any] = {"meanings": Signature.Meaning.choices, "error": error, "waiting": waiting}
+    context["changed"] = not member.reader and freezing.changed_since(release)
     context["newer"] = freezing.latest_release(release.round)
     return project_page(request, member, "release", release=release, **context)
 
 
 def release_file(request: HttpRequest | Request, slug: str, release_id: int, file: str) -> Any:
     member, release = _release(request, slug, release_id)
-    if release.state != Release.State.DONE or file not in (ARCHIVE, manifests.MANIFEST, *release.files):
+    if release.state != Release.State.DONE or file not in (
+        ARCHIVE,
+        manifests.MANIFEST,
+        manifests.ITS_HASH,
+        *release.files,
+    ):
         raise NotFound
     if file == manifests.MANIFEST:  # it outlives the files
         return HttpResponse(release.manifest, content_type="application/json")

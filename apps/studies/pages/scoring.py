@@ -21,7 +21,7 @@ from apps.guidelines.questions import Choice
 from apps.projects.models import Member
 from apps.projects.queries import membership
 from apps.reads import visibility
-from apps.releases.freezing import latest_release
+from apps.releases.freezing import changed_since, latest_release
 from apps.releases.scoring import actions
 from apps.releases.scoring.terms import Declared, declare, looks_spent, terms_of
 from apps.studies.uploads import sent_table
@@ -93,7 +93,8 @@ def scoring_page(request: HttpRequest, slug: str, round_slug: str) -> HttpRespon
     context |= {
         "round": round,
         "rounds": member.project.rounds.filter(reads__gt=0),
-        "release": latest_release(round),
+        "release": (release := latest_release(round)),
+        "changed": release and not member.reader and changed_since(release),
         "terms": terms,
         "rows": [*terms.targets, None, None],
         "spent": looks_spent(round),

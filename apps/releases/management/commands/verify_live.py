@@ -7,7 +7,8 @@ from django.core.management import CommandError, CommandParser
 
 from apps.core.commands import DatabaseCommand
 from apps.projects.models import Project
-from apps.releases import custody
+from apps.releases import custody, freezing
+from apps.releases.models import Release
 from doubleread import manifests
 
 
@@ -29,4 +30,9 @@ class Command(DatabaseCommand):
             return
         if faults := list(custody.live_faults(project, manifest, manifests.signatures_in(folder) or [])):
             raise CommandError("\n  ".join([f"The record of {project.slug} does not match the release:", *faults]))
-        self.stdout.write(f"The audit log, reads, rulings and labels of {project.slug} match it.")
+        self.stdout.write(f"The audit log, reads, rulings and labels of {project.slug} are as they were recorded.")
+        release = Release.objects.get(round__project=project, manifest=manifest.decode())
+        if changed := freezing.changed_since(release):
+            self.tell(f"Items relabelled or excluded since this release: {changed:,}.")
+        if lacking := release.signatures.count() - len(manifests.signatures_in(folder) or []):
+            self.tell(f"Signatures that the project has, and this folder lacks: {lacking}.")
