@@ -2,13 +2,17 @@
 
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
+from django.http.request import split_domain_port
 
 from config.data_folder import prepare
+from config.site import settings_for
 from doubleread.launcher import data_folder
 
 env = environ.Env()
@@ -20,13 +24,35 @@ SECRET_KEY = env.str("DOUBLEREAD_SECRET_KEY", "") or GENERATED_KEY
 DEBUG = env.bool("DOUBLEREAD_DEBUG", False)
 DEMO = env.bool("DOUBLEREAD_DEMO", False)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("DOUBLEREAD_HOSTS", default=[])]
+PUBLIC_URL = PROXIED_HOST = ""
+if env.str("DOUBLEREAD_URL", "") and not DEMO:
+    vars().update(settings_for(env.str("DOUBLEREAD_URL").strip()))
+    ALLOWED_HOSTS.append(split_domain_port(urlsplit(PUBLIC_URL).netloc)[0])
 REDIS_URL = env.str("REDIS_URL", "")
 WEB_THREADS = 8
-EACH_MINUTE = ["apps.releases.chain.sweep"]  # jobs that the scheduler queues
+EACH_MINUTE = ["apps.releases.chain.sweep", "apps.operations.upkeep.tidy"]  # jobs that the scheduler queues
 
 MEDIA_ROOT = FILE_UPLOAD_TEMP_DIR = DATA_DIR / "uploads"  # one folder, so that keeping an upload is a rename
 MEDIA_ROOT.mkdir(mode=0o700, exist_ok=True)
 FILE_UPLOAD_PERMISSIONS = 0o600
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    "media": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"location": DATA_DIR / "media", "allow_overwrite": True},
+    },
+}
+if env.str("DOUBLEREAD_S3_BUCKET", "") and not DEMO:
+    # Keys are named outright, or boto3 would go looking for them on the network.
+    options = {"bucket_name": "BUCKET", "endpoint_url": "URL", "access_key": "ACCESS_KEY", "secret_key": "SECRET_KEY"}
+    if missing := [name for name in options.values() if not env.str(f"DOUBLEREAD_S3_{name}", "")]:
+        sys.exit(f"DOUBLEREAD_S3_{missing[0]} must be set too.")
+    if not find_spec("storages"):
+        sys.exit("S3 storage needs the `s3` extra: pip install '.[s3]'")
+    given = {option: env.str(f"DOUBLEREAD_S3_{name}") for option, name in options.items()}
+    given |= {"region_name": env.str("DOUBLEREAD_S3_REGION", "") or "us-east-1", "max_memory_size": 8_000_000}
+    STORAGES["media"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": given}
 MAX_UPLOAD_BYTES = 5_000_000_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 5_000_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a form has a few for each column, label or reader of a file
@@ -57,8 +83,10 @@ else:
     database.setdefault("OPTIONS", {})["pool"] = {
         "min_size": 1,
         "max_size": WEB_THREADS + DECISION_THREADS,
-        "timeout": 10,
+        "timeout": 5,
+        "reconnect_timeout": 5,  # its waits between tries double, so after a long outage it must start afresh
     }
+    database["OPTIONS"].setdefault("connect_timeout", 5)
     # Planning a decision's statements takes PostgreSQL longer than running them.
     database["OPTIONS"] = {"server_side_binding": True, "prepare_threshold": 5, **database["OPTIONS"]}
 DATABASES = {"default": database}
@@ -84,6 +112,7 @@ INSTALLED_APPS = [
     "apps.workflow",
     "apps.imports",
     "apps.studies",
+    "apps.operations",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -92,13 +121,16 @@ INSTALLED_APPS = [
     "django_htmx",
     "rest_framework",
     "drf_spectacular",
+    "drf_spectacular_sidecar",
 ]
 
 MIDDLEWARE = [
+    "apps.core.middleware.arriving",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "apps.accounts.logins.renewing",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -136,6 +168,16 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+# A login is renewed at most once a minute, so it gets that minute on top.
+SESSION_COOKIE_AGE = 60 * (max(1, env.int("DOUBLEREAD_IDLE_MINUTES", 60)) + 1)
+REQUIRE_TOTP = env.bool("DOUBLEREAD_REQUIRE_TOTP", False) and not DEMO
+OIDC_ISSUER = "" if DEMO else env.str("DOUBLEREAD_OIDC_ISSUER", "")
+OIDC_CLIENT_ID, OIDC_CLIENT_SECRET = (env.str(f"DOUBLEREAD_OIDC_CLIENT_{name}", "") for name in ("ID", "SECRET"))
+OIDC_NAME = env.str("DOUBLEREAD_OIDC_NAME", "") or "your organisation"
+OIDC_TRUSTS_EMAIL = env.bool("DOUBLEREAD_OIDC_TRUST_EMAIL", False)
+SSO_ONLY = env.bool("DOUBLEREAD_SSO_ONLY", False) and not DEMO
+if (OIDC_ISSUER or SSO_ONLY) and not (OIDC_ISSUER and OIDC_CLIENT_ID and OIDC_CLIENT_SECRET):
+    sys.exit("Single sign-on needs DOUBLEREAD_OIDC_ISSUER, _CLIENT_ID and _CLIENT_SECRET.")
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 # Browsers share cookies between ports, so the demo's must not replace a real site's on the same machine.
@@ -159,7 +201,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "apps.core.schema.Schema",
     "EXCEPTION_HANDLER": "apps.core.api.handle_error",
 }
 SPECTACULAR_SETTINGS = {
@@ -167,14 +209,19 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "/static/icon.svg",
+    "SWAGGER_UI_SETTINGS": {"docExpansion": "none", "validatorUrl": None},  # its validator is on the internet
 }
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"lines": {"()": "apps.core.logs.Lines"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "lines"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # Django warns of every 4xx with its path, and a sign-in link's path is a secret.
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},  # it would warn of every 4xx
+        "apps": {"level": "INFO" if env.bool("DOUBLEREAD_LOG_REQUESTS", False) else "WARNING"},
+    },
 }

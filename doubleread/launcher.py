@@ -22,7 +22,10 @@ USAGE = """usage: doubleread COMMAND [options]
   score SLUG ROUND FILE     score a model's predictions against a released round
   agreement READS.csv       agreement for any table of reads, long or wide
   aggregate READS.csv       each item's most probable label, for such a table
-  worker                    run one more Celery worker
+  backup FILE               write one archive of everything
+  restore FILE              restore one, on either database
+  upgrade                   create or migrate the database
+  worker, scheduler         run jobs beside `serve --no-jobs`
 
 `doubleread COMMAND --help` lists a command's options; `doubleread help` adds Django's own commands."""
 
@@ -64,5 +67,6 @@ def manage(arguments: list[str]) -> None:
     packaged = Path(__file__).with_name("_site")  # where a wheel keeps config, apps, templates and static
     if packaged.is_dir():
         sys.path.insert(0, str(packaged))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a job would otherwise take every core
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     import_module("django.core.management").execute_from_command_line(["doubleread", *arguments])

@@ -70,6 +70,8 @@ def check_folder(folder: Path) -> tuple[bytes, list[str]]:
         raise InputError(str(folder / MANIFEST), None, f"it cannot be read: {error.strerror}") from None
     except (ValueError, KeyError, TypeError):
         raise InputError(str(folder / MANIFEST), None, "it has been changed, or is not a release's manifest") from None
+    if isinstance(version := json.loads(manifest).get("format"), int) and version > FORMAT:
+        raise InputError(str(folder / MANIFEST), None, f"its format {version} needs a newer Doubleread than this one")
     present, faults = _files(folder), []
     if not (folder / ITS_HASH).is_file():
         faults.append(f"{ITS_HASH} is missing")

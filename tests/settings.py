@@ -14,3 +14,4 @@ if database["ENGINE"].endswith("sqlite3"):
     database["TEST"] = {"NAME": f"{folder}/test.sqlite3"}  # a file, as in production, so that threads really contend
 else:
     database["OPTIONS"]["pool"]["max_size"] = 30
+SESSION_COOKIE_AGE = 400 * 24 * 3600  # tests move the clock on by weeks

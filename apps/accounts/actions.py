@@ -1,24 +1,26 @@
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Annotated
 from zoneinfo import available_timezones
 
+from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.urls import reverse
 from django.utils import timezone
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field, StrictInt
 
 from apps.accounts.models import Link, Token, User
 from apps.accounts.queries import digest, has_admin, is_new, unspent_links
 from apps.audit.actions import record
 from apps.core.db import write
 from apps.core.errors import NotFound, Refusal
-from apps.core.shapes import Name
+from apps.core.shapes import Name, Shape
 
 LINK_LIFE = timedelta(days=7)
+TOKEN_DAYS, MOST_TOKEN_DAYS = 90, 366
 
 
 def _address(text: str) -> str:
@@ -44,6 +46,11 @@ Email = Annotated[Name, AfterValidator(_address)]
 TimeZone = Annotated[Name, AfterValidator(_time_zone)]
 
 
+class NewToken(Shape):
+    name: Name
+    days: Annotated[StrictInt, Field(ge=1, le=MOST_TOKEN_DAYS)] = TOKEN_DAYS
+
+
 class SpentLink(Refusal):
     status = 410
 
@@ -62,11 +69,15 @@ def ensure_account(email: str, name: str = "", *, actor_id: int | None) -> User:
 
 
 @write()
-def issue_link(user: User | None, *, invited_by: User | None = None) -> str:
+def issue_link(user: User | None, *, invited_by: User | None = None, mailed_from: str = "") -> str:
     """The path of a one-time link: for `user`, or for whoever becomes the first administrator."""
     secret = secrets.token_urlsafe(32)
     link = Link.objects.create(
-        user=user, invited_by=invited_by, digest=digest(secret), expires_at=timezone.now() + LINK_LIFE
+        user=user,
+        invited_by=invited_by,
+        mailed_from=mailed_from,
+        digest=digest(secret),
+        expires_at=timezone.now() + LINK_LIFE,
     )
     record("link.issued", link.invited_by_id, link=link.pk, user=link.user_id)
     return reverse("link", args=[secret])
@@ -80,7 +91,7 @@ def find_link(secret: str) -> Link:
         works = not has_admin()
     else:
         # An inviter holds a copy of the link, so it must die once the account is in use.
-        works = link.user.is_active and (link.invited_by_id is None or is_new(link.user))
+        works = link.user.is_active and (link.invited_by_id is None or (is_new(link.user) and not settings.SSO_ONLY))
     if not works:
         raise SpentLink
     return link
@@ -104,7 +115,7 @@ def create_first_admin(link: Link, email: str, name: str, password: str) -> User
     with write():
         spend_link(link)
         user = ensure_account(email, actor_id=None)
-        user.name, user.password, user.is_admin = name or user.name, hashed, True
+        user.name, user.password, user.is_admin, user.is_active = name or user.name, hashed, True, True
         user.save()
         record("account.made_admin", user.pk, user=user.pk)
     return user
@@ -114,6 +125,7 @@ def set_password(user: User, password: str) -> None:
     user.set_password(password)
     with write():
         user.save(update_fields=["password"])
+        unspent_links().filter(user=user).exclude(mailed_from="").update(expires_at=timezone.now())
         record("account.password_set", user.pk, user=user.pk)
 
 
@@ -124,10 +136,19 @@ def set_time_zone(user: User, name: str) -> None:
     record("account.time_zone_set", user.pk, user=user.pk)
 
 
+def adopt_zone(user: User, browser_zone: str) -> None:
+    if not user.time_zone and browser_zone in time_zones():
+        set_time_zone(user, browser_zone)
+
+
 @write()
-def issue_token(user: User, name: str, *, actor_id: int | None) -> str:
-    secret = f"dr_{secrets.token_urlsafe(32)}"
-    token = Token.objects.create(user=user, name=name, digest=digest(secret))
+def issue_token(
+    user: User, name: str, days: int = TOKEN_DAYS, *, latest: datetime | None = None, actor_id: int | None
+) -> str:
+    secret, expires_at = f"dr_{secrets.token_urlsafe(32)}", timezone.now() + timedelta(days=days)
+    token = Token.objects.create(
+        user=user, name=name, digest=digest(secret), expires_at=min(expires_at, latest or expires_at)
+    )
     record("token.issued", actor_id, token=token.pk, user=user.pk)
     return secret
 

@@ -18,9 +18,15 @@ class User(AbstractBaseUser):
     name = models.CharField(max_length=200, blank=True)
     public_id = models.UUIDField(default=uuid4, unique=True)  # names this person's outbox in a shared browser
     is_active = models.BooleanField(default=True)
-    is_admin = models.BooleanField(default=False)  # may create projects; gives no sight of anyone else's
+    is_admin = models.BooleanField(
+        default=False
+    )  # may create projects and manage people; gives no sight of anyone else's
     time_zone = models.CharField(max_length=64, blank=True)
     feed_number = models.PositiveIntegerField(default=0)  # a new one ends the old address of their calendar feed
+    totp_secret = models.CharField(max_length=32, blank=True)
+    totp_step = models.BigIntegerField(default=0)  # of the last code that was used, so that none works twice
+    # A digest of the provider and its id for them. Null, so that many people can have none.
+    sso_subject = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001
 
     objects: ClassVar[People] = People()
 
@@ -43,6 +49,7 @@ class Link(models.Model):
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="links")
     digest = models.CharField(max_length=64, unique=True)
     invited_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")  # none when a command made it
+    mailed_from = models.CharField(max_length=300, blank=True)  # the site's address, if only its mail held the link
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True)
 
@@ -52,4 +59,18 @@ class Token(models.Model):
     name = models.CharField(max_length=200)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
     revoked_at = models.DateTimeField(null=True)
+
+
+class RecoveryCode(models.Model):
+    user = models.ForeignKey(User, models.PROTECT, related_name="recovery_codes")
+    digest = models.CharField(max_length=64)
+    used_at = models.DateTimeField(null=True)
+
+
+class Try(models.Model):
+    """A guess at a password or a code that was wrong, or is being judged."""
+
+    key = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(default=timezone.now)

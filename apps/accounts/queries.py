@@ -5,13 +5,13 @@ from django.http import HttpRequest
 from django.utils import timezone
 from rest_framework.request import Request
 
-from apps.accounts.models import Link, User
-from apps.core.errors import NotFound
+from apps.accounts.models import Link, Token, User
+from apps.core.errors import Forbidden, NotFound
 from apps.core.prepared import prepared
 
 
 def digest(secret: str) -> str:
-    """Secrets are 256 random bits, so a fast hash is enough."""
+    """Secrets are at least 80 random bits, so a fast hash is enough."""
     return sha256(secret.encode()).hexdigest()
 
 
@@ -28,12 +28,16 @@ def person(email: str) -> User:
 
 
 @prepared
-def _token_holders(token_digest: str) -> QuerySet[User]:
-    return User.objects.filter(tokens__digest=token_digest, tokens__revoked_at=None, is_active=True)
+def _tokens(token_digest: str) -> QuerySet[Token]:
+    return Token.objects.filter(digest=token_digest, revoked_at=None, user__is_active=True).select_related("user")
 
 
-def token_holder(secret: str) -> User | None:
-    return _token_holders.first(digest(secret))
+def find_token(secret: str) -> Token | None:
+    return _tokens.first(digest(secret))
+
+
+def live_tokens(user: User) -> QuerySet[Token]:
+    return user.tokens.filter(revoked_at=None, expires_at__gt=timezone.now()).order_by("-pk")
 
 
 def unspent_links() -> QuerySet[Link]:
@@ -41,7 +45,12 @@ def unspent_links() -> QuerySet[Link]:
 
 
 def has_admin() -> bool:
-    return User.objects.filter(is_admin=True).exists()
+    return User.objects.filter(is_admin=True, is_active=True).exists()
+
+
+def require_admin(user: User) -> None:
+    if not user.is_admin:
+        raise Forbidden("admin_required", "This needs an administrator.")
 
 
 def is_new(user: User) -> bool:

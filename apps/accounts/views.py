@@ -1,87 +1,113 @@
-from time import time
+"""A person's own account: its page and its API."""
 
-from django.contrib.auth import login, update_session_auth_hash
-from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import AuthenticationForm
-from django.contrib.auth.views import LoginView
+from datetime import datetime
+from time import time
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
+from drf_spectacular.utils import extend_schema
+from pydantic import BaseModel
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
 
-from apps.accounts import actions
-from apps.accounts.forms import FirstAdminForm, PasswordForm, TokenForm
-from apps.accounts.models import Link
-from apps.accounts.queries import caller
+from apps.accounts import actions, doors, second_step
+from apps.accounts.forms import PasswordForm, TokenForm
+from apps.accounts.models import Token
+from apps.accounts.queries import caller, live_tokens
+from apps.core.errors import Refusal
+from apps.core.paging import listing, matching, page
+from apps.core.shapes import parse
 
-JUST_LINKED_SECONDS = 900  # in which a sign-in link stands in for a lost password
-
-
-def _adopt_browser_zone(request: HttpRequest) -> None:
-    user, zone = caller(request), request.POST.get("browser_zone", "")
-    if not user.time_zone and zone in actions.time_zones():
-        actions.set_time_zone(user, zone)
-
-
-class SignIn(LoginView):
-    template_name = "accounts/sign_in.html"
-
-    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
-        response = super().form_valid(form)
-        _adopt_browser_zone(self.request)
-        return response
-
-
-@login_not_required
-def link(request: HttpRequest, secret: str) -> HttpResponse:
-    found = actions.find_link(secret)
-    if found.user is None:
-        return _first_admin(request, found)
-    if request.method != "POST":  # mail scanners open links, so opening one spends nothing
-        return render(request, "accounts/link.html", {"person": found.user})
-    actions.spend_link(found)
-    login(request, found.user)
-    request.session["linked_at"] = time()
-    _adopt_browser_zone(request)
-    return redirect("home")
-
-
-def _first_admin(request: HttpRequest, found: Link) -> HttpResponse:
-    form = FirstAdminForm(request.POST or None)
-    if not form.is_valid():
-        return render(request, "accounts/first_admin.html", {"form": form})
-    login(request, actions.create_first_admin(found, **form.cleaned_data))
-    _adopt_browser_zone(request)
-    return redirect("home")
+JUST_ARRIVED_SECONDS = 900  # in which a sign-in link, or single sign-on, stands in for a lost password
 
 
 def account(request: HttpRequest) -> HttpResponse:
-    user, done = caller(request), {}
-    just_linked = time() - request.session.get("linked_at", 0) < JUST_LINKED_SECONDS
-    password_form = PasswordForm(user, request.POST if "password" in request.POST else None, just_linked=just_linked)
+    user, login, done = caller(request), request.session, dict[str, Any]()
+    vouched = login.get("how") in ("link", "sso") and time() - login["signed_in_at"] < JUST_ARRIVED_SECONDS
+    password_form = PasswordForm(user, request.POST if "password" in request.POST else None, vouched=vouched)
     token_form = TokenForm(request.POST if "name" in request.POST else None)
     if password_form.is_valid():
         actions.set_password(user, password_form.cleaned_data["password"])
         update_session_auth_hash(request, user)
         done = {"password_set": "yes"}
     if token_form.is_valid():
-        done = {"secret": actions.issue_token(user, token_form.cleaned_data["name"], actor_id=user.pk)}
+        done = {"secret": actions.issue_token(user, **token_form.cleaned_data, actor_id=user.pk)}
         token_form = TokenForm()
-    tokens = user.tokens.filter(revoked_at=None).order_by("-created_at")
-    context = {"password_form": password_form, "token_form": token_form, "tokens": tokens, **done}
-    return render(request, "accounts/account.html", context | {"time_zones": actions.time_zones()})
+    if "code" in request.POST:
+        try:
+            second_step.check(user, request.POST["code"])
+            if "turn_off" not in request.POST or settings.REQUIRE_TOTP:
+                return render(
+                    request,
+                    "accounts/recovery_codes.html",
+                    {"codes": second_step.new_recovery_codes(user), "next": request.path},
+                )
+            second_step.turn_off(user, actor_id=user.pk)
+        except Refusal as refusal:
+            done = {"code_error": refusal.detail}
+    context = {
+        "password_form": password_form,
+        "token_form": token_form,
+        "tokens": live_tokens(user),
+        "time_zones": actions.time_zones(),
+        "codes_left": user.recovery_codes.filter(used_at=None).count(),
+        "required": settings.REQUIRE_TOTP,
+    }
+    return render(request, "accounts/account.html", context | done)
+
+
+def set_up_codes(request: HttpRequest) -> HttpResponse:
+    user = caller(request)
+    return redirect("account") if user.totp_secret else doors.set_up_codes(request, user, "/account/")
 
 
 @require_POST
 def time_zone(request: HttpRequest) -> HttpResponse:
-    _adopt_browser_zone(request)
+    actions.adopt_zone(caller(request), request.POST.get("browser_zone", ""))
     if (chosen := request.POST.get("time_zone", "")) in actions.time_zones():
         actions.set_time_zone(caller(request), chosen)
-    onward = request.POST.get("next", "")
-    return redirect(onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else "account")
+    return redirect(doors.onward(request, "/account/"))
 
 
 @require_POST
 def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
     actions.revoke_token(caller(request), token_id)
     return redirect("account")
+
+
+class HeldToken(BaseModel):
+    id: int
+    name: str
+    created_at: datetime
+    expires_at: datetime
+
+
+class Secret(BaseModel):
+    token: str
+
+
+@listing(HeldToken, "name")
+@extend_schema(methods=["POST"], request=actions.NewToken, responses={201: Secret})
+@api_view(["GET", "POST"])
+def tokens_call(request: Request) -> Response:
+    """The caller's tokens. A POST makes one, which cannot outlive the one that asks for it."""
+    user = caller(request)
+    if request.method == "GET":
+        return page(request, matching(request, list(live_tokens(user).values(*HeldToken.model_fields)), "name"))
+    assert isinstance(request.auth, Token)
+    wanted = parse(actions.NewToken, request.body)
+    secret = actions.issue_token(user, wanted.name, wanted.days, latest=request.auth.expires_at, actor_id=user.pk)
+    return Response({"token": secret}, status=201)
+
+
+@extend_schema(responses={204: None})
+@api_view(["DELETE"])
+def token_call(request: Request, token_id: int) -> Response:
+    """Revoke one of the caller's tokens."""
+    actions.revoke_token(caller(request), token_id)
+    return Response(status=204)

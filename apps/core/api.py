@@ -2,6 +2,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
+from django.conf import settings
 from django.http import Http404, HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from drf_spectacular.utils import OpenApiParameter
@@ -69,8 +70,8 @@ def table_file(
 
 
 def site_of(request: HttpRequest | Request) -> str:
-    """The address at which the caller reached the site."""
-    return request.build_absolute_uri("/").rstrip("/")
+    """The site's public address or, without one, that at which the caller reached it."""
+    return str(settings.PUBLIC_URL) or request.build_absolute_uri("/").rstrip("/")
 
 
 def asked(request: HttpRequest | Request, shape: type[BaseModel]) -> dict[str, Any]:

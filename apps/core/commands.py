@@ -1,16 +1,16 @@
 from typing import Any
 
-from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command
+from django.core.management import BaseCommand, CommandError
 from django.db import OperationalError
-from filelock import FileLock
 
 from apps.core.errors import Refusal
+from apps.core.upgrading import upgrade
 
 
 class DatabaseCommand(BaseCommand):
     """A command that creates or migrates the database first, and reports a refusal without a traceback."""
 
+    upgrades = True
     requires_system_checks = []  # they import every page, which doubles the time to start
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
@@ -19,8 +19,8 @@ class DatabaseCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            with FileLock(settings.DATA_DIR / "migrate.lock"):
-                call_command("migrate", verbosity=0)
+            if self.upgrades and (copy := upgrade()):
+                self.tell(f"The database has been upgraded. It is kept as it was in {copy}.")
             return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal.detail) from None

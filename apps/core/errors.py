@@ -1,3 +1,8 @@
+import errno
+
+from django.db import InterfaceError, OperationalError
+
+
 class Refusal(Exception):
     """A request that is not carried out. Pages, the API and commands each show it in their own way."""
 
@@ -33,3 +38,19 @@ class TooLarge(Refusal):
         super().__init__(
             "too_large", f"An upload may hold at most {limit / 1e9:g} GB. Split the file, and import each part."
         )
+
+
+class Unavailable(Refusal):
+    status = 503
+
+    def __init__(self) -> None:
+        super().__init__(
+            "unavailable", "The server's database is out of reach, or its disk is full. Try again shortly."
+        )
+
+
+def is_outage(fault: BaseException | None) -> bool:
+    """It will pass, and the same work can then be done. SQLite also reports faulty statements in this class."""
+    if code := getattr(fault and fault.__cause__, "sqlite_errorname", None):
+        return code.startswith(("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN"))  # type: ignore[no-any-return]
+    return isinstance(fault, OperationalError | InterfaceError) or getattr(fault, "errno", None) == errno.ENOSPC

@@ -51,4 +51,8 @@ class Supervised:
     def stop(self) -> None:
         with self._lock:
             self._stopped = True
-            self._child.kill()  # a job that is cut short runs again when its lease lapses
+            self._child.terminate()
+
+    def wait(self, deadline: float) -> None:
+        self._child.join(max(0, deadline - time.monotonic()))
+        self._child.kill()  # a job that is cut short runs again when its lease lapses

@@ -19,18 +19,17 @@ def claim_address(host: str, port: int) -> tuple[str, int]:
         raise Refusal("address", f"Cannot listen on {host}:{port}: {error}. Choose another with --port.") from None
 
 
-def serve(address: str, port: int, *, open_link: str | None) -> None:
+def serve(address: str, port: int, *, processes: int, jobs: bool, open_link: str | None) -> None:
     """Hand this process over to the supervisor."""
     server = {
         "address": address,
         "port": port,
-        "workers": settings.WEB_PROCESSES,
+        "workers": processes,
         "blocking_threads": settings.WEB_THREADS,
     }
-    loops = ["dispatch", *["work"] * bool(settings.REDIS_URL)]
+    loops = ["schedule", *["work"] * bool(settings.REDIS_URL)] if jobs else []
     os.environ[supervisor.ORDERS] = json.dumps({"server": server, "loops": loops, "open": open_link})
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # glibc would keep a heap for each thread
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a job would otherwise take every core
     if os.name != "posix":  # elsewhere a process cannot be replaced
         supervisor.main()
         return

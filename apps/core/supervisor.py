@@ -18,6 +18,7 @@ from granian.log import LogLevels
 from apps.core.processes import Supervised, exit_with_parent
 
 ORDERS = "DOUBLEREAD_SUPERVISOR"
+GRACE_SECONDS = 12  # for the requests in flight, and then for the running jobs
 
 
 def _application() -> Callable[..., Any]:
@@ -51,8 +52,11 @@ def main() -> None:
             websockets=False,
             log_level=LogLevels.error,
             respawn_failed_workers=True,
-            workers_kill_timeout=5,
+            workers_kill_timeout=GRACE_SECONDS,
         ).serve(target_loader=_application, wrap_loader=False)
     finally:
         for child in children:
             child.stop()
+        deadline = time.monotonic() + GRACE_SECONDS
+        for child in children:
+            child.wait(deadline)

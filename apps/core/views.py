@@ -1,16 +1,9 @@
-from django.contrib.auth.decorators import login_not_required
-from django.db import connection
+import sys
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from apps.core.errors import Invalid, NotFound, Refusal
-
-
-@login_not_required
-def health(request: HttpRequest) -> HttpResponse:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT 1")
-    return JsonResponse({"status": "ok"})
+from apps.core.errors import Invalid, NotFound, Refusal, Unavailable, is_outage
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
@@ -29,6 +22,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if is_outage(sys.exception()):
+        response = refuse(request, Unavailable())
+        response["Retry-After"] = "2"
+        return response
     failure = Refusal("server_error", "The server could not complete the request. It is safe to try again.")
     failure.status = 500
     return refuse(request, failure)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from apps.audit.actions import record
 from apps.core.bulk import update_planner
 from apps.core.db import write
-from apps.core.errors import Refusal
+from apps.core.errors import Refusal, is_outage
 from apps.core.shapes import parse
 from apps.guidelines.actions import publish_first
 from apps.guidelines.queries import latest_wording
@@ -57,6 +57,10 @@ def run_import(import_id: int) -> None:
             enqueue(run_import, import_id, delay=timedelta(seconds=2))
     except (InputError, Refusal) as fault:
         running.update(state=Import.State.FAILED, error=str(fault))
+    except Exception as fault:
+        if is_outage(fault):
+            running.update(attempts=upload.attempts)
+        raise
     else:
         finished = running.filter(result__isnull=False).update(state=Import.State.DONE, progress=1)
         if finished and not (upload.holds_both and upload.kind == Import.Kind.ITEMS):

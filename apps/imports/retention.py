@@ -15,6 +15,7 @@ from apps.core.bulk import spans, texts
 from apps.core.db import batches, locked, write
 from apps.core.errors import Invalid, Refusal
 from apps.core.shapes import Shape, Text
+from apps.core.upgrading import earlier_copies
 from apps.guidelines.models import Draft
 from apps.imports.jobs import delete_file
 from apps.imports.models import Import
@@ -113,6 +114,8 @@ def _erase(erasure: Erasure, steps: Steps) -> None:
         Erasure.objects.filter(pk=erasure.pk).update(done_at=timezone.now(), result=result)
         record("items.erased", None, project.pk, erasure=erasure.pk, items=len(numbers))
     tables = ", ".join(model._meta.db_table for model in (Item, FreeText, Flag, Note, Exclusion, Reference, Summary))
+    for copy in earlier_copies():
+        copy.unlink(missing_ok=True)
     _scrub("PRAGMA wal_checkpoint(TRUNCATE)", f"VACUUM {tables}")
 
 

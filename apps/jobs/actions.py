@@ -1,8 +1,10 @@
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
+from apps.core.errors import NotFound
 from apps.core.prepared import insert
 from apps.jobs.models import Job
 
@@ -20,3 +22,16 @@ def enqueue(
     if replace:
         Job.objects.filter(function=job.function, subject=subject, state=Job.State.WAITING).update(due_at=job.due_at)
     insert(job, unless_there=True)
+
+
+def retry(job_id: int) -> None:
+    job = Job.objects.filter(pk=job_id, state=Job.State.FAILED).first()
+    if job is None:
+        raise NotFound("There is no such failed job.")
+    job.delete()
+    enqueue(import_string(job.function), job.subject, replace=True)
+
+
+def has_failed(function: Callable[[int], None], subject: int, since: datetime | None) -> bool:
+    found = Job.objects.filter(function=f"{function.__module__}.{function.__name__}", subject=subject)
+    return found.filter(state=Job.State.FAILED, **({"due_at__gt": since} if since else {})).exists()

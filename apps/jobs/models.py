@@ -24,3 +24,19 @@ class Job(models.Model):
                 fields=["function", "subject"], condition=models.Q(state="waiting"), name="one_waiting_job"
             )
         ]
+
+    def __str__(self) -> str:
+        _, app, *_, name = self.function.split(".")
+        return f"{app.capitalize()}: {name.replace('_', ' ')} {self.subject or ''}".strip()
+
+
+class Pulse(models.Model):
+    class Role(models.TextChoices):
+        SCHEDULER = "scheduler"
+        WORKER = "worker"
+
+    role = models.CharField(max_length=10, choices=Role)
+    host = models.CharField(max_length=100)
+    pid = models.IntegerField()
+    at = models.DateTimeField()
+    cut_off = models.BooleanField()  # from Redis

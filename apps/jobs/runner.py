@@ -1,6 +1,7 @@
-"""Running job rows: on Celery workers when there is a Redis, and otherwise in the dispatcher itself."""
+"""Running job rows: on Celery workers when there is a Redis, and otherwise in the scheduler itself."""
 
 import logging
+import signal
 import socket
 import threading
 import time
@@ -10,18 +11,21 @@ from os import getpid
 
 from celery import current_app, shared_task
 from django.conf import settings
-from django.db import close_old_connections, connection
+from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Greatest
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from apps.core.errors import is_outage
 from apps.core.heartbeat import renewing
 from apps.jobs.actions import enqueue
-from apps.jobs.models import Job
+from apps.jobs.models import Job, Pulse
+from apps.jobs.pulses import beating
 
 LEASE = timedelta(seconds=15)
 RESEND_AFTER = timedelta(seconds=10)
-KEEP_DONE = timedelta(hours=1)
+GRACE_SECONDS = 10
 MAX_ATTEMPTS = 5
 POLL_SECONDS = 0.25
 THREADS = 4
@@ -47,17 +51,22 @@ def run_job(job_id: int) -> None:
         return
     job = row.get()
     if job.attempts > MAX_ATTEMPTS:  # counted here, so that a job which kills its worker also stops
-        row.update(state=Job.State.FAILED)
+        row.update(state=Job.State.FAILED, attempts=MAX_ATTEMPTS, error=job.error or "Its worker died")
         return
     try:
         with renewing(LEASE, lambda: row.update(due_at=timezone.now() + LEASE)):
             import_string(job.function)(job.subject)
     except Exception as error:
-        logger.exception("Job %s (%s) failed", job.pk, job.function)
+        logger.exception("A job failed", extra={"facts": {"job": job.pk, "function": job.function}})
+        connection.close()  # it may be what failed
+        if is_outage(error):  # however long it lasts, the job must finish afterwards
+            row.update(
+                error=type(error).__name__, attempts=job.attempts - 1, due_at=timezone.now() + timedelta(seconds=5)
+            )
+            return
         row.update(error=type(error).__name__, due_at=timezone.now() + timedelta(seconds=3**job.attempts))
     else:
         row.update(state=Job.State.DONE, error="")
-        Job.objects.filter(state=Job.State.DONE, due_at__lt=timezone.now() - KEEP_DONE).delete()
 
 
 def start_due() -> None:
@@ -84,26 +93,37 @@ def send_due() -> None:
         Job.objects.filter(pk=job_id).update(sent_at=timezone.now())
 
 
-def dispatch() -> None:
-    """The dispatcher's loop. Requests only write rows, so reading goes on while Redis is down."""
+def _hand_back() -> None:
+    """Let the running jobs finish. One that takes too long starts again later, at no cost in tries."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    while _started and time.monotonic() < deadline:
+        time.sleep(0.05)
+    Job.objects.filter(pk__in=list(_started), state=Job.State.STARTED).update(attempts=Greatest(F("attempts") - 1, 0))
+
+
+def schedule() -> None:
+    """The scheduler's loop, until SIGTERM. Requests only write rows, so reading goes on while Redis is down."""
     import_module("config.celery")
-    queued_at = time.monotonic()
-    while True:
-        try:
-            if time.monotonic() - queued_at > 60:
-                for name in settings.EACH_MINUTE:
-                    enqueue(import_string(name), 0)
-                queued_at = time.monotonic()
-            (send_due if settings.REDIS_URL else start_due)()
-        except Exception as error:
-            logger.warning("Jobs are waiting: %s", error)
-            close_old_connections()
-            time.sleep(2)
-        time.sleep(POLL_SECONDS)
+    stopping, queued_at = threading.Event(), time.monotonic()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    with beating(Pulse.Role.SCHEDULER):
+        while not stopping.wait(POLL_SECONDS):
+            try:
+                if time.monotonic() - queued_at > 60:
+                    for name in settings.EACH_MINUTE:
+                        enqueue(import_string(name), 0)
+                    queued_at = time.monotonic()
+                (send_due if settings.REDIS_URL else start_due)()
+            except Exception:
+                logger.warning("Jobs are waiting", exc_info=True)
+                connection.close()
+                stopping.wait(2)
+        _hand_back()
 
 
 def work() -> None:
-    """A Celery worker's loop."""
+    """A Celery worker's loop. On SIGTERM, Celery finishes the running jobs first."""
     import_module("config.celery")
     options = ["--pool=threads", f"--concurrency={THREADS}", "--without-mingle", "--without-gossip"]
-    current_app.worker_main(["--quiet", "worker", f"--hostname=worker-{getpid()}@{socket.gethostname()}", *options])
+    with beating(Pulse.Role.WORKER):
+        current_app.worker_main(["--quiet", "worker", f"--hostname=worker-{getpid()}@{socket.gethostname()}", *options])

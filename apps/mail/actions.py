@@ -18,7 +18,7 @@ SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=10), timedelta(minutes=15)
 @write()
 def post(to: User, subject: str, text: str, *, until: datetime | None = None, **more: str) -> Letter | None:
     """Have it sent if the caller's transaction commits. None where the site has no mail server."""
-    if not settings.SENDS_MAIL:
+    if not (settings.SENDS_MAIL and to.is_active):
         return None
     one_line, until = " ".join(subject.split()), until or timezone.now() + KEEP_TRYING
     letter = Letter.objects.create(to=to, subject=one_line, text=text, useless_after=until, **more)

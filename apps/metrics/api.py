@@ -4,13 +4,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
 from apps.metrics.queries import latest
 from apps.projects.queries import membership
 from apps.reads import visibility
 
 
-@extend_schema(responses={200: dict, 403: Error})
+@extend_schema(responses={200: dict})
 @api_view(["GET"])
 def agreement(request: Request, slug: str) -> Response:
     """The last job's agreement and seconds per decision, per guideline version."""

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.accounts.actions import issue_link
+from apps.accounts.models import Link
 from apps.accounts.queries import is_new
 from apps.audit.actions import record
 from apps.core.db import write
@@ -31,13 +32,29 @@ def is_loopback(site: str) -> bool:
 def _may_hold_link(coordinator: Member, member: Member) -> bool:
     """Whoever holds a link can be that person, so it is only for an account with nothing in it."""
     coordinated = Project.objects.filter(members__user=coordinator.user_id, members__coordinator=True)
-    return is_new(member.user) and not member.user.memberships.filter(HAS_A_ROLE).exclude(project__in=coordinated)
+    return (
+        not settings.SSO_ONLY
+        and member.user.is_active
+        and is_new(member.user)
+        and not member.user.memberships.filter(HAS_A_ROLE).exclude(project__in=coordinated)
+    )
+
+
+def opened_by_outsiders(project: Project) -> dict[int | None, str]:
+    """By person: who held the link that first signed them in, if an outsider to this project, who may have used it."""
+    links = Link.objects.filter(user__memberships__project=project, mailed_from="", used_at__isnull=False)
+    held = links.exclude(invited_by=None).exclude(
+        invited_by__in=project.members.filter(coordinator=True).values("user")
+    )
+    return dict(held.values_list("user", "invited_by__email"))
 
 
 @write()
-def invite(coordinator: Member, member: Member) -> str:
+def invite(coordinator: Member, member: Member, mailed_from: str = "") -> str:
     """The path of a first sign-in link."""
     require(coordinator, "coordinator")
+    if settings.SSO_ONLY:
+        raise Refusal("sso_only", f"Everyone signs in with {settings.OIDC_NAME}, so send them the site's address.")
     if not _may_hold_link(coordinator, member):
         raise Refusal(
             "account_in_use",
@@ -45,7 +62,7 @@ def invite(coordinator: Member, member: Member) -> str:
             "whoever runs the server can make them a link with `doubleread link`.",
         )
     record("member.invited", coordinator.user_id, member.project_id, user=member.user_id)
-    return issue_link(member.user, invited_by=coordinator.user)
+    return issue_link(member.user, invited_by=coordinator.user, mailed_from=mailed_from)
 
 
 @write()
@@ -75,7 +92,7 @@ def send_invitation(invitation_id: int) -> None:
         if not (member.roles and sender.coordinator):
             unsent.update(error="The team changed before it could be sent.")
             return
-        path = invite(sender, member) if _may_hold_link(sender, member) else None
+        path = invite(sender, member, invitation.site) if _may_hold_link(sender, member) else None
         try:
             send_mail(*letter(sender, member, invitation.site, path), None, [member.user.email])
         except OSError as error:

@@ -39,6 +39,7 @@ class Sight:
     rounds: list[Round]
     until: datetime
     checkpoint: Exposure | None = None
+    only: list[int] | None = None  # for one page of an export: its tasks
 
     @property
     def covers(self) -> Q:

@@ -12,6 +12,7 @@ from django.db import IntegrityError
 from django.utils import timezone
 from pydantic import Field, SecretStr
 
+from apps.accounts.tries import is_password
 from apps.audit.actions import record
 from apps.core.db import write
 from apps.core.errors import Forbidden, Refusal
@@ -97,7 +98,7 @@ def archive(release: Release) -> IO[bytes]:
 
 def sign(member: Member, release: Release, signing: Signing) -> None:
     look_at(member, release)
-    if not member.user.check_password(signing.password.get_secret_value()):
+    if not is_password(member.user, signing.password.get_secret_value()):
         with write():
             record(
                 "round.signature_refused",

@@ -45,10 +45,12 @@ def _columns(person: str, extra: str) -> list[str]:
 def _answers(given: set[tuple[int, str]], guideline: GuidelineVersion) -> dict[tuple[int, str], list[tuple[Any, ...]]]:
     """For each different version and answers: each question, with its label then and now."""
     texts, found = Texts(answer for _, text in given for answer in parsed(text).values()), {}
+    order = {question.key: at for at, question in enumerate(guideline.questions)}  # PostgreSQL stores keys in its own
     for version_id, text in given:
         now = guideline.carry(parsed(text), version_id) or {}
         found[version_id, text] = [
-            (key, texts.reveal(key, one), texts.reveal(key, now.get(key))) for key, one in parsed(text).items()
+            (key, texts.reveal(key, one), texts.reveal(key, now.get(key)))
+            for key, one in sorted(parsed(text).items(), key=lambda pair: (order.get(pair[0], len(order)), pair[0]))
         ]
     return found
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from apps.adjudication.models import LabelOfRecord, Ruling
 from apps.audit.actions import record
 from apps.core.db import write
-from apps.core.errors import Forbidden, Invalid, Refusal
+from apps.core.errors import Forbidden, Invalid, Refusal, is_outage
 from apps.guidelines.queries import refuse_while_pending
 from apps.items.queries import hidden_fields
 from apps.jobs.actions import enqueue
@@ -121,6 +121,8 @@ def _build(release: Release, steps: Steps) -> None:
             actor_id = release.made_by.user_id if release.made_by else None
             record("round.released", actor_id, steps.project.pk, round=release.round_id, release=release.number)
     except Exception as fault:
+        if is_outage(fault) and not isinstance(fault, OSError):  # it may even have committed; the next try will see
+            raise
         shutil.rmtree(release.folder, ignore_errors=True)
         told = fault.detail if isinstance(fault, Refusal) else f"The server could not write it: {type(fault).__name__}."
         Release.objects.filter(pk=release.pk).update(state=Release.State.FAILED, error=told)

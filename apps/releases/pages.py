@@ -42,7 +42,7 @@ def pages(sight: Sight, tasks: QuerySet[Task], *, content: bool = False) -> Iter
             None if round.imported or not one["population"] else one["size"] / one["population"] for one in round.strata
         ]
         # A round's tasks are stored together. With the round in the query, SQLite would scan it for every page.
-        for span in spans(round.tasks.all(), size=PAGE):
+        for span in spans(round.tasks.all(), size=PAGE) if sight.only is None else [{"pk__in": sight.only}]:
             rows = raw_rows(tasks.filter(**span).order_by("pk").values_list(*columns, *["item__content"] * content))
             if page := {
                 pk: TaskRow(
@@ -63,6 +63,8 @@ def pages(sight: Sight, tasks: QuerySet[Task], *, content: bool = False) -> Iter
 
 def of_page(rows: QuerySet[Any], tasks: dict[int, TaskRow]) -> QuerySet[Any]:
     """And maybe of some other tasks between them."""
+    if next(reversed(tasks)) - next(iter(tasks)) > PAGE:
+        return rows.filter(task__in=list(tasks)).order_by("task", "pk")
     return rows.filter(task__gte=next(iter(tasks)), task__lte=next(reversed(tasks))).order_by("task", "pk")
 
 

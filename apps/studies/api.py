@@ -6,8 +6,9 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.accounts.queries import caller
-from apps.core.api import FILE, Error
+from apps.accounts.queries import caller, require_admin
+from apps.core.api import FILE
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import parse
 from apps.planning.planner import Inputs, Pace, saved_inputs
 from apps.projects.actions import About, describe_project
@@ -24,12 +25,11 @@ def _brief(member: Member) -> dict[str, Any]:
     return described | {"roles": member.roles}
 
 
-@extend_schema(methods=["GET"], operation_id="projects_list", responses={200: {"type": "array", "items": {}}})
+@listing(None, "roles")
 @extend_schema(
     methods=["POST"],
-    operation_id="projects_start",
     request={"application/json": setup.Start, "multipart/form-data": FILES},
-    responses={201: dict, 400: Error, 403: Error},
+    responses={201: dict},
 )
 @api_view(["GET", "POST"])
 @parser_classes([MultiPartParser])
@@ -37,8 +37,11 @@ def projects(request: Request) -> Response:
     """The caller's projects. An administrator starts one, or posts a study file and the files that it names."""
     user = caller(request)
     if request.method == "GET":
-        return Response([_brief(member) for member in memberships(user.pk).order_by("project__slug")])
-    setup.require_admin(user)
+        return page(
+            request,
+            matching(request, [_brief(member) for member in memberships(user.pk).order_by("project__slug")], "roles"),
+        )
+    require_admin(user)
     if request.content_type.startswith("multipart/"):
         created = load_uploaded_study(user, request.FILES.getlist("files"))
     else:
@@ -54,7 +57,7 @@ def templates(request: Request) -> Response:
 
 
 @extend_schema(methods=["GET"], responses=dict)
-@extend_schema(methods=["POST"], request=About, responses={200: dict, 400: Error})
+@extend_schema(methods=["POST"], request=About, responses={200: dict})
 @api_view(["GET", "POST"])
 def project(request: Request, slug: str) -> Response:
     """The caller's work and each round's progress; for a coordinator, what to do next. A POST describes the project."""

@@ -8,9 +8,11 @@ from pydantic import Field
 from apps.core.errors import NotFound
 from apps.core.shapes import Name, Shape, Slug
 from apps.guidelines.questions import Choice, Question
+from apps.jobs.actions import has_failed
 from apps.metrics import drawing
 from apps.metrics.analysis import scope_key
 from apps.metrics.analysis_charts import VIEWS, charts, plain_reading
+from apps.metrics.jobs import analyse_project
 from apps.metrics.pairs import compared
 from apps.metrics.queries import latest_analysis
 from apps.projects.models import Member
@@ -52,6 +54,10 @@ class Findings:
             raise NotFound("No item has two reads under that version in that round.")
         chosen = min(fitting, key=lambda scope: (scope["imported"], -scope["version"]), default=None)
         self.scope = latest_analysis(sight, scope_key(chosen["version"], chosen["round"])) if chosen else None
+
+    @property
+    def failed(self) -> bool:
+        return has_failed(analyse_project, self.member.project_id, self.index["computed_at"])
 
     @cached_property
     def questions(self) -> list[Question]:

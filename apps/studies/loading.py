@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
 from apps.accounts.models import User
+from apps.accounts.queries import require_admin
 from apps.calibration.actions import Policy, set_policy
 from apps.calibration.references import from_columns
 from apps.core.bulk import update_planner
@@ -25,7 +26,7 @@ from apps.projects.actions import About, SlugTaken, begin_project, create_projec
 from apps.projects.models import Project
 from apps.releases.statements import Statements, store_statements
 from apps.scheduling.policy import Budget, store_budget
-from apps.studies.setup import free_slug, require_admin
+from apps.studies.setup import free_slug
 from apps.studies.study_file import MAX_BYTES, Study, read_study
 from apps.tasks.draws import Draw, draw
 from apps.tasks.models import Round, Seal, Task

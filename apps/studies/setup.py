@@ -10,8 +10,8 @@ from django.urls import reverse
 from django.utils.text import slugify
 
 from apps.accounts.models import User
+from apps.accounts.queries import require_admin
 from apps.core.db import write
-from apps.core.errors import Forbidden
 from apps.core.shapes import Slug
 from apps.guidelines.actions import Content, begin_draft
 from apps.guidelines.models import Draft
@@ -32,11 +32,6 @@ class Start(About):
 def templates() -> dict[str, dict[str, Any]]:
     folder = Path(__file__).with_name("starters")
     return {name: tomllib.loads((folder / f"{name}.toml").read_text(encoding="utf-8")) for name in get_args(Template)}
-
-
-def require_admin(user: User) -> None:
-    if not user.is_admin:
-        raise Forbidden("admin_required", "Only an administrator can create a project.")
 
 
 @write()

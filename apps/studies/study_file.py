@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -59,6 +59,13 @@ class Study(Shape):
     draw_order: list[Slug] = []
     calibration: Policy = Policy()
     plan: Inputs | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_format(cls, study: Any) -> Any:
+        if isinstance(version := study.get("format"), int) and version > 1:
+            raise ValueError(f"its format {version} needs a newer Doubleread than this one")
+        return study
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from apps.accounts.queries import caller
 from apps.calibration.queries import feedback
-from apps.core.api import Error
+from apps.core.paging import listing, page
 from apps.core.prepared import prepared
 from apps.core.shapes import Shape, parse
 from apps.guidelines.queries import current_version
@@ -64,7 +64,7 @@ class Checkpoint(BaseModel):
     at: datetime
 
 
-@extend_schema(request=Wanted, responses={200: Next, 204: None, 409: Error})
+@extend_schema(request=Wanted, responses={200: Next, 204: None})
 @api_view(["POST"])
 def next_assignment(request: Request, slug: str) -> Response:
     """The caller's next item, the same one until it is answered. It starts a session if need be."""
@@ -102,7 +102,7 @@ def _holding(user_id: int, assignment_id: UUID) -> QuerySet[Member]:
     return memberships(user_id).filter(pk__in=Assignment.objects.filter(pk=assignment_id).values("member"))
 
 
-@extend_schema(request=Answer, responses={201: Receipt, 200: Receipt, 400: Error, 409: Error})
+@extend_schema(request=Answer, responses={201: Receipt, 200: Receipt})
 @api_view(["POST"])
 def answer(request: Request, assignment_id: UUID) -> Response:
     """Store a read or a ruling. The same request again answers 200 and stores nothing."""
@@ -137,7 +137,7 @@ class Seen(Shape):
     guideline_version: Id
 
 
-@extend_schema(request=Seen, responses={200: Seen, 400: Error, 409: Error})
+@extend_schema(request=Seen, responses={200: Seen})
 @api_view(["POST"])
 def acknowledge(request: Request, slug: str) -> Response:
     """The caller has seen what has changed, up to this version."""
@@ -146,7 +146,7 @@ def acknowledge(request: Request, slug: str) -> Response:
     return Response(seen.model_dump())
 
 
-@extend_schema(request=work.Concern, responses={201: None, 200: None, 409: Error})
+@extend_schema(request=work.Concern, responses={201: None, 200: None})
 @api_view(["POST"])
 def flag(request: Request, assignment_id: UUID) -> Response:
     """Flag the item for the coordinator, or recuse from it or from its whole group."""
@@ -154,13 +154,13 @@ def flag(request: Request, assignment_id: UUID) -> Response:
     return Response({}, status=201 if created else 200)
 
 
-@extend_schema(parameters=[OpenApiParameter("kind", enum=list(Queue))], responses={200: {"type": "array", "items": {}}})
+@listing(None, parameters=[OpenApiParameter("kind", enum=list(Queue))])
 @api_view(["GET"])
 def recent(request: Request, slug: str) -> Response:
     """The caller's last decisions that can be corrected, each as the answer that would replace it."""
     member, queue = membership(caller(request), slug), parse(Wanted, {"kind": request.GET.get("kind", "read")}).kind
     decisions = going_back.correctable(member, queue)[: going_back.RECENT]
-    return Response([{"assignment": one.assignment_id, "answer": as_correction(one)} for one in decisions])
+    return page(request, [{"assignment": one.assignment_id, "answer": as_correction(one)} for one in decisions])
 
 
 @extend_schema(request=None, responses={204: None})
@@ -179,7 +179,7 @@ def stop(request: Request, slug: str) -> Response:
     return Response(status=204)
 
 
-@extend_schema(request=None, responses={201: Checkpoint, 403: Error})
+@extend_schema(request=None, responses={201: Checkpoint})
 @api_view(["POST"])
 def checkpoint(request: Request, slug: str) -> Response:
     """For someone who reads: open the fully read tasks, and give up correcting them."""

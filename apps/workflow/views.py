@@ -73,6 +73,7 @@ def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
         "blind": queue in BLIND_QUEUES,
         "faq": faq_entries(member.project_id),
         **_lengths(member, queue),
+        "login_seconds": settings.SESSION_COOKIE_AGE,
         "modules": MODULES,
         "concerns": CONCERNS,
     }

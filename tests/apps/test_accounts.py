@@ -49,7 +49,7 @@ def test_a_token_made_in_the_browser_works_until_it_is_revoked(study):
     secret = re.search(r"dr_[\w-]+", team.ana.browser.post("/account/", {"name": "script"}).text)[0]
     script, revoke = Client(headers={"Authorization": f"Bearer {secret}"}), Token.objects.get(name="script").pk
     assert team.ben.browser.post(f"/account/tokens/{revoke}/revoke/").status_code == 404
-    assert script.get("/api/v1/projects/").json()[0]["roles"] == ["reader"]
+    assert script.get("/api/v1/projects/").json()["results"][0]["roles"] == ["reader"]
     team.ana.browser.post(f"/account/tokens/{revoke}/revoke/")
     response = script.get("/api/v1/projects/")
     assert (response.status_code, set(response.json())) == (401, {"code", "detail"})

@@ -191,7 +191,7 @@ def test_a_reference_that_readers_agree_against_goes_to_adjudication(study):
     for reader in (team.ana, team.ben, team.cy):
         reader.read_all("mutual", kind="practice")
     run_jobs()
-    (flagged,) = team.cora.get("analysis/references/").json()
+    (flagged,) = team.cora.get("analysis/references/").json()["results"]
     assert [flagged[name] for name in ("number", "reference", "votes", "state")] == [
         1,
         "none",
@@ -208,7 +208,7 @@ def test_a_reference_that_readers_agree_against_goes_to_adjudication(study):
     assert team.judy.next("adjudication") is None
     assert team.dee.decide("mutual", "practice")["feedback"]["right"]
     run_jobs()
-    assert team.cora.get("analysis/references/").json() == []
+    assert team.cora.get("analysis/references/").json()["results"] == []
     assert team.cora.get("calibration/").json()["readers"][0]["practice"]["right"]["value"] == 1
 
 

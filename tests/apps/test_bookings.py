@@ -83,7 +83,7 @@ def test_a_double_booking_is_refused_whole_and_names_no_other_project(study):
     refused = second.cora.book("ana", "2027-03-02T09:00", weeks=4).json()
     assert refused == first.cora.book("ana", "2027-03-02T09:00", weeks=4).json()
     assert (refused["code"], "Tue 16 Mar" in refused["detail"], Booking.objects.count()) == ("not_free", True, 1)
-    assert second.cora.get("bookings/?weeks=10").json() == []
+    assert second.cora.get("bookings/?weeks=10").json()["results"] == []
 
 
 def test_two_projects_that_book_at_once_get_one_booking(study):

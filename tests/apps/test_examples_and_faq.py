@@ -17,7 +17,7 @@ def ruled(study):
 
 
 def test_gaps_and_proposals_gather_by_label_pair_and_a_sealed_case_is_only_counted(ruled):
-    (group,) = ruled.cora.get("draft/cases/").json()
+    (group,) = ruled.cora.get("draft/cases/").json()["results"]
     assert (group["labels"], len(group["cases"]), group["sealed_cases"]) == (["mutual", "one-way"], 2, 2)
     assert [proposal["text"] for proposal in group["proposals"]] == ["Say whether caps count"]
     page = ruled.cora.page("guideline/draft/").text
@@ -28,7 +28,7 @@ def test_gaps_and_proposals_gather_by_label_pair_and_a_sealed_case_is_only_count
 
 
 def test_a_case_becomes_an_example_and_leaves_the_reading_but_not_the_agreement(ruled):
-    case = ruled.cora.get("draft/cases/").json()[0]["cases"][0]
+    case = ruled.cora.get("draft/cases/").json()["results"][0]["cases"][0]
     draft = ruled.cora.post("draft/cases/", item=case["number"]).json()
     (example,) = draft["examples"]
     assert (example["kind"], example["label"], example["explanation"]) == (
@@ -79,8 +79,8 @@ def test_a_question_is_answered_once_for_everyone_without_its_item_or_its_asker(
     offer = team.ana.next()
     assert [team.ana.act(offer, "ask", text="I said none; right?").status_code for _ in range(2)] == [201, 200]
     assert team.ana.next() == offer
-    assert team.ben.get("notes/").json() == {"questions": [], "withheld": 1}
-    (note,) = team.cora.get("notes/").json()["questions"]
+    assert team.ben.get("notes/").json() == {"next": None, "results": [], "withheld": 1}
+    (note,) = team.cora.get("notes/").json()["results"]
     assert (note["text"], team.cora.member.exposures.filter(reason="note").count()) == ("I said none; right?", 1)
     for answer in (f"In “{words}”, yes.", "See case-7."):
         assert (
@@ -88,10 +88,10 @@ def test_a_question_is_answered_once_for_everyone_without_its_item_or_its_asker(
             == "quotes_item"
         )
 
-    (entry,) = team.cora.post("faq/", note=note["id"], question="Does <i>harmless</i> count?", answer="Yes.").json()
+    entry = team.cora.post("faq/", note=note["id"], question="Does <i>harmless</i> count?", answer="Yes.").json()
     team.cora.post("faq/", supersedes=entry["id"], question=entry["question"], answer="**Always.**")
-    assert team.cora.get("notes/").json()["questions"] == []
-    assert [one["answer"] for one in team.judy.get("faq/").json()] == ["**Always.**"]
+    assert team.cora.get("notes/").json()["results"] == []
+    assert [one["answer"] for one in team.judy.get("faq/").json()["results"]] == ["**Always.**"]
     page = team.ben.page("read/").text
     assert ("&lt;i&gt;harmless" in page, "<strong>Always.</strong>" in page, "I said none" in page) == (
         True,

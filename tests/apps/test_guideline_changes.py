@@ -269,7 +269,11 @@ def test_the_diff_between_any_two_versions_marks_the_words_that_changed(study):
     assert marked == [("same", "Decide who is"), ("removed", "**protected**."), ("added", "**covered** <b>.")]
     assert "partial" in str(sections["Questions"])
     assert "&lt;b&gt;" in team.ana.page("guideline/history/?old=1&new=3").text
-    assert [one["change"] for one in team.ana.get("guidelines/").json()] == ["first", "editorial", "substantive"]
+    assert [one["change"] for one in team.ana.get("guidelines/").json()["results"]] == [
+        "first",
+        "editorial",
+        "substantive",
+    ]
 
 
 def test_a_draft_is_published_only_at_the_revision_that_was_reviewed(study):

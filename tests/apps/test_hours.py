@@ -190,7 +190,7 @@ def test_each_expert_gets_a_note_of_their_own_effect(study, mail_server):
     team = study(6, round={"purpose": "training"})
     team.ana.act(team.ana.next(), "ask", text="What of caps?")
     team.cora.post(
-        "faq/", question="Does a cap matter?", answer="No.", note=team.cora.get("notes/").json()["questions"][0]["id"]
+        "faq/", question="Does a cap matter?", answer="No.", note=team.cora.get("notes/").json()["results"][0]["id"]
     )
     team.ana.read_all("mutual", rationale="PLANT"), team.ben.read_all("none", rationale="PLANT"), team.judy.rule_all()
     assert team.cora.post("draft/cases/", item=1).status_code < 300
@@ -198,7 +198,7 @@ def test_each_expert_gets_a_note_of_their_own_effect(study, mail_server):
     assert team.cora.get("rounds/eval/notes/").json()["code"] == "not_closed"
     assert team.cora.post("rounds/eval/close/").status_code == 204
     assert "a note to each of its experts" in team.cora.page().text
-    ana, ben, judy = (note["text"] for note in team.cora.get("rounds/eval/notes/").json())
+    ana, ben, judy = (note["text"] for note in team.cora.get("rounds/eval/notes/").json()["results"])
     assert all(
         words in ana
         for words in ("read 6 items", "Without your share", "worked example", "version 2", "Does a cap matter?")

@@ -6,7 +6,7 @@ from tests.support.studies import run_due
 
 
 def member(team, name):
-    return next(one for one in team.cora.get("members/").json() if one["email"].startswith(name))
+    return next(one for one in team.cora.get("members/").json()["results"] if one["email"].startswith(name))
 
 
 def test_an_invitation_waits_for_the_mail_server_and_its_link_signs_in(study, mail_server, clock):
@@ -53,9 +53,11 @@ def test_pasted_addresses_are_added_together_or_not_at_all(empty):
         return empty.cora.browser.post("/projects/study/people/", {"addresses": addresses, "roles": "reader"})
 
     assert "is not an e-mail address" in add("a@example.org, nobody").text
-    assert len(empty.cora.get("members/").json()) == 5
+    assert len(empty.cora.get("members/").json()["results"]) == 5
     add('"Ode, Kay" <K@example.org>; l@example.org,\r\nm@example.org n@example.org\r\n\r\nPo Li\tp@example.org')
-    added = {one["email"]: one["name"] for one in empty.cora.get("members/").json() if one["email"][1] == "@"}
+    added = {
+        one["email"]: one["name"] for one in empty.cora.get("members/").json()["results"] if one["email"][1] == "@"
+    }
     assert added == {f"{letter}@example.org": {"k": "Ode, Kay", "p": "Po Li"}.get(letter, "") for letter in "klmnp"}
 
 

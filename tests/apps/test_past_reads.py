@@ -50,7 +50,7 @@ def test_earlier_reads_are_marked_get_agreement_and_can_be_adjudicated(team, row
     expected = {"id-0": ("mutual", "unanimous"), "id-1": ("one-way", "adjudicated"), "id-2": ("none", "single")}
     assert labels(team.cora) == expected
     assert {row["probability"] for row in team.cora.export("labels")} == {None}
-    assert team.ana.get("recent/").json() == []
+    assert team.ana.get("recent/").json()["results"] == []
     check_tasks()
 
 
@@ -82,7 +82,7 @@ def test_items_short_of_reads_go_to_other_readers_but_not_to_whoever_brought_the
 def test_a_fault_names_its_row_and_nothing_is_imported(team, change, options, message):
     last = {"Item ID": "id-4", "Rater": "Dr X", "Label": "none", "Note": ""} | change
     assert message in bring(team.cora, [*LONG, last], **options)["error"]
-    assert (Read.objects.count(), team.cora.get("rounds/").json()) == (0, [])
+    assert (Read.objects.count(), team.cora.get("rounds/").json()["results"]) == (0, [])
     assert team.cora.get("guideline/").status_code == 404
 
 

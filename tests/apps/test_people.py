@@ -33,7 +33,9 @@ def test_the_page_adds_invites_changes_and_removes(study):
     cora, page = study().cora, "/projects/study/people/"
 
     def roles():
-        return {member["email"]: member["roles"] for member in cora.get("members/").json()}.get("cy@example.org")
+        return {member["email"]: member["roles"] for member in cora.get("members/").json()["results"]}.get(
+            "cy@example.org"
+        )
 
     assert "Choose at least one role" in cora.browser.post(page, {"addresses": "cy@example.org"}).text
     cora.browser.post(page, {"addresses": '"<b>Cy</b>" <Cy@example.org>', "roles": ["reader"]})

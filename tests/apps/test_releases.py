@@ -80,7 +80,7 @@ def test_a_release_holds_the_round_under_pseudonyms_and_without_hidden_fields(fi
         assert (len(reads), set(reads[reads.reader == "Person 2"].rationale)) == (16, {rationale})
     manifest = json.loads(release.manifest)
     assert (manifest["audit_log"]["digest"], manifest["permitted_uses"][:8]) == (Link.objects.get().digest, "Research")
-    assert finished.cora.get("rounds/").json()[0]["state"] == "closed"
+    assert finished.cora.get("rounds/").json()["results"][0]["state"] == "closed"
     report = (release.folder / "report.html").read_text()
     assert report.index('class="matrix"') < report.index("kappa")
     assert ("not recorded" in report, "http" in report) == (True, False)
@@ -118,7 +118,7 @@ def test_open_conflicted_stale_and_flagged_tasks_block_it_and_are_listed(study):
 
     def blockers():
         assert team.cora.post("rounds/eval/release/").json()["code"] == "unfinished"
-        return sorted(task["why"] for task in team.cora.get("releases/").json()[0]["blockers"])
+        return sorted(task["why"] for task in team.cora.get("releases/").json()["results"][0]["blockers"])
 
     assert blockers() == ["conflict", "flagged", "open"]
     assert "3 tasks block a release" in team.cora.page("releases/").text

@@ -93,7 +93,7 @@ def test_a_whole_project_is_erased_on_its_day_unless_that_is_cancelled(team, clo
         clock.shift(timedelta(days=days))
         run_due()
         assert bool(stored_anywhere(team.mark)) == left
-    assert [one["state"] for one in team.cora.get("erasures/").json()] == ["done", "cancelled"]
+    assert [one["state"] for one in team.cora.get("erasures/").json()["results"]] == ["done", "cancelled"]
     assert answer(team.ana, in_outbox).status_code == 201
     assert (team.ben.next(), [row["rationale"] for row in team.cora.export("reads", history=True)]) == (None, ["", ""])
 

@@ -191,7 +191,7 @@ def test_a_draw_that_is_killed_is_tidied_away(team, monkeypatch, clock):
         patch.setattr("apps.workflow.opening.update_planner", lambda *_: patch.setattr(Steps, "step", None) or 1 / 0)
         with pytest.raises(TypeError):
             team.cora.open_round("eval")
-    assert (Task.objects.count(), team.cora.get("rounds/").json(), team.ana.next()) == (100, [], None)
+    assert (Task.objects.count(), team.cora.get("rounds/").json()["results"], team.ana.next()) == (100, [], None)
     clock.shift(2 * LEASE)
     run_due()
     assert (Task.objects.count(), Seal.objects.count(), Project.objects.count()) == (0, 0, 1)

@@ -79,7 +79,7 @@ def test_an_analyst_takes_the_inputs_and_gets_summaries(released):
     assert released.cora.post("rounds/eval/targets/", looks=3).json()["targets"][1]["label"] == "BETA"
     logged = Event.objects.filter(actor_id=released.lyn.user.pk, data__has_key="sealed_rounds").order_by("pk")
     assert [event.action for event in logged] == ["export.taken", "round.scored", "round.scored"]
-    assert "It still misses about" in released.cora.get("rounds/eval/notes/").json()[0]["text"]
+    assert "It still misses about" in released.cora.get("rounds/eval/notes/").json()["results"][0]["text"]
 
 
 def test_missing_unknown_and_repeated_ids_are_named_and_cost_no_look(released):

@@ -98,7 +98,7 @@ def test_a_stratified_draw_stores_its_weights(study, allocation, sizes):
     strata = zip(["North", "South", "West"], [80, 16, 4], sizes, strict=True)
     expected = {(name, size / population): size for name, population, size in strata}
     assert Counter((row["stratum"], row["probability"]) for row in team.cora.export("labels")) == expected
-    assert [stratum["population"] for stratum in team.cora.get("rounds/").json()[0]["strata"]] == [80, 16, 4]
+    assert [stratum["population"] for stratum in team.cora.get("rounds/").json()["results"][0]["strata"]] == [80, 16, 4]
     assert sorted(Task.objects.values_list("position", flat=True)) == list(range(1, 31))
 
 

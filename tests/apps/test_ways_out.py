@@ -39,7 +39,7 @@ def test_a_flag_takes_the_item_from_everyone_until_the_coordinator_puts_it_back(
     assert statuses == [201, 200]
     assert team.ana.next() is team.ben.next() is None
     assert "1 flag is waiting" in team.cora.page().text
-    (flag,) = team.cora.get("flags/").json()
+    (flag,) = team.cora.get("flags/").json()["results"]
     assert (flag["reason"], flag["note"], flag["raised_by"], flag["item_id"]) == (
         "identifiers",
         "a name",
@@ -77,12 +77,12 @@ def test_a_coordinator_who_reads_learns_no_read_or_conflict_from_flags(study):
     team.ben.decide("none")
     team.ben.act(team.ben.next(), "flag", reason="unreadable", note="surely none")
     team.judy.act(team.judy.next("adjudication"), "flag", reason="wrong")
-    assert [(flag["reason"], flag["note"], flag["raised_by"]) for flag in team.ana.get("flags/").json()] == [
+    assert [(flag["reason"], flag["note"], flag["raised_by"]) for flag in team.ana.get("flags/").json()["results"]] == [
         ("unreadable", None, None)
     ]
     assert "1 flag is waiting" in team.ana.page().text
     team.ana.post("checkpoint/")
-    assert len(team.ana.get("flags/").json()) == 2
+    assert len(team.ana.get("flags/").json()["results"]) == 2
 
 
 @pytest.mark.parametrize(("reason", "left"), [("recused", 11), ("recused_group", 6)])
@@ -113,13 +113,13 @@ def test_an_adjudicator_can_recuse_too(study):
 def test_going_back_is_offered_alike_whatever_became_of_the_read(study):
     team = study(3)
     reads = team.ana.read_all("mutual", rationale="mine")
-    before = team.ana.get("recent/").json()
+    before = team.ana.get("recent/").json()["results"]
     team.ben.decide("mutual", rationale="theirs")
     team.ben.decide("none", rationale="theirs")
     team.ben.decide("none", rationale="theirs")
     team.judy.act(team.judy.next("adjudication"), "flag", reason="wrong")
     team.judy.rule_all()
-    assert team.ana.get("recent/").json() == before
+    assert team.ana.get("recent/").json()["results"] == before
     assert [entry["answer"]["supersedes"] for entry in before] == [read["id"] for read in reversed(reads)]
     assert team.ana.page("read/rationales/").json() == {"rationales": ["mine"]}
     assert team.ana.answer(before[0], **before[0]["answer"] | {"unsure": True}).status_code == 201
@@ -134,7 +134,7 @@ def test_nothing_is_reopened_past_the_cap_or_after_exposure(study):
     assert team.ana.sync(reopen="last").json()["reopened"]["refused"]["code"] == "session_capped"
     assert team.ana.page("read/recent/").status_code == 409
     team.ana.post("checkpoint/")
-    assert len(team.ana.get("recent/").json()) == 2
+    assert len(team.ana.get("recent/").json()["results"]) == 2
 
 
 def test_a_corrected_rationale_leaves_the_ruling_standing_and_the_label_citing_current_reads(study):
@@ -152,7 +152,7 @@ def test_taking_note_of_a_recusal_does_not_release_a_flagged_item(study):
     team.ana.act(team.ana.next(), "flag", reason="recused")
     team.ben.act(team.ben.next(), "flag", reason="identifiers")
     team.cora.post(f"flags/{team.cora.get('flags/').json()[0]['id']}/", exclude=False)
-    assert [flag["reason"] for flag in team.cora.get("flags/").json() if flag["open"]] == ["identifiers"]
+    assert [flag["reason"] for flag in team.cora.get("flags/").json()["results"] if flag["open"]] == ["identifiers"]
     assert team.cy.next() is None
 
 

@@ -87,7 +87,7 @@ def test_the_replay_gives_the_published_agreement_and_labels_and_a_release(site)
     site.run("release", "study", "eval", "--out", "out")
     if folder := os.environ.get("SCREENSHOTS"):
         shutil.copytree(site.folder / "out", f"{folder}/release")
-    assert "labels of study match it" in site.run("verify", "out")
+    assert "labels of study are as they were recorded" in site.run("verify", "out")
     offline = site.env | {"HF_HOME": str(site.folder / "cache"), "HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1"}
     opened = subprocess.run(
         [sys.executable, "-c", OPEN_IT], cwd=site.folder, env=offline, capture_output=True, text=True

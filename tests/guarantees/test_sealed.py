@@ -84,14 +84,14 @@ def test_text_that_only_looks_the_same_is_a_duplicate(study):
 def test_a_pilot_does_not_close_large_groups_to_the_evaluation_draw(study):
     items = [{"item_id": n, "clause": f"text {n}", "contract": n % 5 if n < 500 else ""} for n in range(600)]
     team = study(items, rounds=[PILOT, EVALUATION | {"size": 50}], columns={"group": "contract"})
-    pilot, evaluation = team.cora.get("rounds/").json()
+    pilot, evaluation = team.cora.get("rounds/").json()["results"]
     assert (pilot["slug"], evaluation["held_back"], evaluation["strata"][0]["population"]) == ("pilot", 0, 600)
 
 
 def test_when_evaluation_first_would_leave_nothing_the_files_order_is_used_and_the_gap_recorded(study):
     items = [{"item_id": n, "clause": f"text {n}", "contract": n % 4} for n in range(200)]
     team = study(items, rounds=[PILOT | {"size": 1}, EVALUATION | {"size": 100}], columns={"group": "contract"})
-    assert team.cora.get("rounds/").json()[1]["held_back"] == 49
+    assert team.cora.get("rounds/").json()["results"][1]["held_back"] == 49
     assert "The seal kept 49 items out of this draw" in team.cora.page("rounds/").text
 
 
@@ -112,7 +112,7 @@ def test_unsealing_needs_a_reason_is_logged_and_retires_the_set_for_good(study):
     assert team.lyn.export("training") == []
     assert team.cora.post("rounds/eval/unseal/", reason="It leaked").status_code == 204
     assert Event.objects.get(action="round.unsealed").actor_id == team.cora.user.pk
-    assert team.cora.get("rounds/").json()[0]["unsealed_because"] == "It leaked"
+    assert team.cora.get("rounds/").json()["results"][0]["unsealed_because"] == "It leaked"
     assert len(team.lyn.export("training")) == 1
     assert team.cora.post("rounds/eval/extend/", more=1).status_code == 409
     second = team.cora.open_round("second")
@@ -127,7 +127,7 @@ def test_no_order_of_imports_and_draws_puts_a_group_or_a_duplicate_on_both_sides
         return tied_items(chance)[0] | {"item_id": str(number)}
 
     def a_round():
-        return chance.choice([one["slug"] for one in cora.get("rounds/").json()] or ["none"])
+        return chance.choice([one["slug"] for one in cora.get("rounds/").json()["results"]] or ["none"])
 
     def bring_items():
         return cora.import_items([row(len(rows) + n) for n in range(12)], columns=columns)["state"] == "done"
@@ -175,4 +175,4 @@ def test_rounds_that_share_a_group_are_unsealed_together_or_not_at_all(study):
     team = study(items, rounds=[{"slug": slug, "size": 1} for slug in "ab"], columns={"group": "contract"})
     assert "with b," in team.cora.post("rounds/a/unseal/", reason="leaked").json()["detail"]
     team.cora.post("rounds/a/unseal/", reason="leaked", with_others=True)
-    assert [round["sealed"] for round in team.cora.get("rounds/").json()] == [False, False]
+    assert [round["sealed"] for round in team.cora.get("rounds/").json()["results"]] == [False, False]

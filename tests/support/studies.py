@@ -73,7 +73,7 @@ def run_jobs():
 class Person:
     def __init__(self, name, slug="study"):
         self.user, self.slug = User.objects.get(email=f"{name}@example.org"), slug
-        self.api = Client(headers={"Authorization": f"Bearer {issue_token(self.user, 'test', actor_id=None)}"})
+        self.api = Client(headers={"Authorization": f"Bearer {issue_token(self.user, 'test', 366, actor_id=None)}"})
         self.browser = Client()
         self.browser.force_login(self.user)
 

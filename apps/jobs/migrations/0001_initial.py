@@ -8,6 +8,17 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Pulse",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("role", models.CharField(choices=[("scheduler", "Scheduler"), ("worker", "Worker")], max_length=10)),
+                ("host", models.CharField(max_length=100)),
+                ("pid", models.IntegerField()),
+                ("at", models.DateTimeField()),
+                ("cut_off", models.BooleanField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),

@@ -13,9 +13,10 @@ from rest_framework.response import Response
 
 from apps.accounts.queries import caller
 from apps.calibration.reviews import send_to_adjudication
-from apps.core.api import Download, Error, asked, attachment, query_parameters, table_file
+from apps.core.api import Download, asked, attachment, query_parameters, table_file
 from apps.core.errors import NotFound, Refusal
 from apps.core.forms import share_typed
+from apps.core.paging import Page, listing, matching, page
 from apps.core.shapes import parse
 from apps.guidelines.questions.labels import MAX_LABELS, Labelled
 from apps.metrics import charts
@@ -187,7 +188,7 @@ class ChartFile(Download):
         return chart_file(request, slug, chart, suffix)
 
 
-@extend_schema(parameters=query_parameters(Which), responses={200: dict, 403: Error, 404: Error})
+@extend_schema(parameters=query_parameters(Which), responses={200: dict})
 @api_view(["GET"])
 def analysis_call(request: Request, slug: str) -> Response:
     """The last job's analysis of one guideline version, in one round or in all."""
@@ -206,17 +207,18 @@ def analysis_call(request: Request, slug: str) -> Response:
     )
 
 
-@extend_schema(parameters=query_parameters(Cases), responses={200: dict, 403: Error})
+@extend_schema(parameters=query_parameters(Cases), responses={200: dict})
 @api_view(["GET"])
 def cases_call(request: Request, slug: str) -> Response:
     """The items of a cell of the matrix, or the least certain ones, with their rationales. Pass `after` on for more."""
     return Response(_cases(_findings(request, slug, Cases)))
 
 
-@extend_schema(request=None, responses={200: {"type": "array", "items": {}}, 409: Error})
+@listing(None, "state")
+@extend_schema(methods=["POST"], request=None, responses={200: Page})
 @api_view(["GET", "POST"])
 def references_call(request: Request, slug: str) -> Response:
     """Reference answers that the readers agree against. A POST sends them to adjudication."""
     if request.method == "POST":
         _send(request, slug)
-    return Response(_references(_findings(request, slug))["references"])
+    return page(request, matching(request, _references(_findings(request, slug))["references"], "state"))

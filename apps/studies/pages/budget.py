@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import TABLE_TYPES, Download, Error, table_file
+from apps.core.api import TABLE_TYPES, Download, table_file
 from apps.core.errors import Refusal
 from apps.core.forms import given
 from apps.core.shapes import parse
@@ -85,7 +85,7 @@ class Timesheet(Download):
 
 
 @extend_schema(methods=["GET"], responses=dict)
-@extend_schema(methods=["POST"], request=Budget, responses={200: dict, 400: Error})
+@extend_schema(methods=["POST"], request=Budget, responses={200: dict})
 @api_view(["GET", "POST"])
 def budget_call(request: Request, slug: str) -> Response:
     """Hours planned, booked and used, and whether the booked ones finish each round. A POST sets the budget."""
@@ -96,7 +96,7 @@ def budget_call(request: Request, slug: str) -> Response:
 
 
 @extend_schema(methods=["GET"], responses=Sessions)
-@extend_schema(methods=["POST"], request=Sessions, responses={200: Sessions, 400: Error})
+@extend_schema(methods=["POST"], request=Sessions, responses={200: Sessions})
 @api_view(["GET", "POST"])
 def caps_call(request: Request, slug: str) -> Response:
     """The project's caps. A coordinator's POST changes the keys that it names, for sessions under way too."""

@@ -17,9 +17,10 @@ from rest_framework.response import Response
 
 from apps.accounts.actions import time_zones
 from apps.accounts.queries import caller
-from apps.core.api import Download, Error, asked, attachment, query_parameters, site_of, switch
+from apps.core.api import Download, asked, attachment, query_parameters, site_of, switch
 from apps.core.errors import Refusal
 from apps.core.forms import given, options
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import Shape, parse
 from apps.projects.models import Member
 from apps.projects.queries import members, membership
@@ -194,12 +195,11 @@ class CalendarFile(Download):
         return calendar_file(request, slug, booking_id)
 
 
-@extend_schema(methods=["GET"], operation_id="bookings_list", parameters=query_parameters(Weeks), responses=Bookings)
+@listing(Booked, "email", "state", "work", "round", parameters=query_parameters(Weeks))
 @extend_schema(
     methods=["POST"],
-    operation_id="bookings_book",
     request=actions.NewBooking,
-    responses={201: Bookings, 400: Error, 409: Error},
+    responses={201: Bookings},
 )
 @api_view(["GET", "POST"])
 def bookings_call(request: Request, slug: str) -> Response:
@@ -209,14 +209,22 @@ def bookings_call(request: Request, slug: str) -> Response:
         series = actions.book(member, parse(actions.NewBooking, request.body), site_of(request))
         return Response(list(map(as_json, _bookings(member).filter(series=series))), status=201)
     start, end = _span(request)
-    return Response(list(map(as_json, _bookings(member).filter(starts_at__gte=start, starts_at__lt=end))))
+    return page(
+        request,
+        matching(
+            request,
+            list(map(as_json, _bookings(member).filter(starts_at__gte=start, starts_at__lt=end))),
+            "email",
+            "state",
+            "work",
+            "round",
+        ),
+    )
 
 
 @extend_schema(methods=["GET"], responses=Booked)
-@extend_schema(methods=["POST"], request=actions.When, responses={200: Booked, 400: Error, 409: Error})
-@extend_schema(
-    methods=["DELETE"], parameters=[OpenApiParameter("later_too", bool)], responses={200: Booked, 409: Error}
-)
+@extend_schema(methods=["POST"], request=actions.When, responses={200: Booked})
+@extend_schema(methods=["DELETE"], parameters=[OpenApiParameter("later_too", bool)], responses={200: Booked})
 @api_view(["GET", "POST", "DELETE"])
 def booking_call(request: Request, slug: str, booking_id: int) -> Response:
     """One booking. A POST moves it, and a DELETE cancels it."""
@@ -233,7 +241,7 @@ class Held(Shape):
     held: bool
 
 
-@extend_schema(request=Held, responses={200: Booked, 409: Error})
+@extend_schema(request=Held, responses={200: Booked})
 @api_view(["POST"])
 def held_call(request: Request, slug: str, booking_id: int) -> Response:
     """Say whether guideline work that is over took place."""

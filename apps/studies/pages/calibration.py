@@ -15,7 +15,6 @@ from rest_framework.response import Response
 from apps.accounts.queries import caller
 from apps.calibration import queries, references
 from apps.calibration.actions import Policy, set_policy, set_qualified
-from apps.core.api import Error
 from apps.core.errors import Refusal
 from apps.core.forms import Percent, given, options
 from apps.core.shapes import Shape, Slug, parse
@@ -152,7 +151,7 @@ def calibration_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @extend_schema(methods=["GET"], responses=dict)
-@extend_schema(methods=["POST"], request=Policy, responses={200: dict, 400: Error})
+@extend_schema(methods=["POST"], request=Policy, responses={200: dict})
 @api_view(["GET", "POST"])
 def calibration_call(request: Request, slug: str) -> Response:
     """The policy, the reference cases, and each reader's practice and checks. A POST changes the keys that it names."""
@@ -165,7 +164,7 @@ def calibration_call(request: Request, slug: str) -> Response:
     return Response(_standing(member))
 
 
-@extend_schema(request=FromRound, responses={200: dict, 400: Error, 409: Error})
+@extend_schema(request=FromRound, responses={200: dict})
 @api_view(["POST"])
 def references_call(request: Request, slug: str) -> Response:
     """Use a calibration round's labels of record as reference answers, or stop using a round's."""

@@ -12,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
 from apps.core.errors import Invalid, Refusal
+from apps.core.paging import listing, page
 from apps.core.shapes import Name, Paragraph, Shape, parse
 from apps.guidelines.actions import Content, Edit
 from apps.guidelines.diff import diff
@@ -90,7 +90,7 @@ def _as_json(draft: Draft) -> dict[str, Any]:
 
 
 @extend_schema(methods=["GET"], responses=Edit)
-@extend_schema(methods=["POST"], request=Edit, responses={200: Edit, 400: Error, 409: Error})
+@extend_schema(methods=["POST"], request=Edit, responses={200: Edit})
 @api_view(["GET", "POST"])
 def draft_call(request: Request, slug: str) -> Response:
     """The draft of the next version."""
@@ -99,8 +99,8 @@ def draft_call(request: Request, slug: str) -> Response:
     return Response(_as_json(save_draft(member, parse(Edit, request.body)) if posted else draft_of(member.project_id)))
 
 
-@extend_schema(methods=["GET"], responses={200: {"type": "array", "items": {}}, 403: Error})
-@extend_schema(methods=["POST"], request=FromItem, responses={201: Edit, 400: Error, 409: Error})
+@listing(None)
+@extend_schema(methods=["POST"], request=FromItem, responses={201: Edit})
 @api_view(["GET", "POST"])
 def cases_call(request: Request, slug: str) -> Response:
     """Rulings that a guideline gap caused, and proposals, by label pair. A POST makes an item a worked example."""
@@ -111,4 +111,4 @@ def cases_call(request: Request, slug: str) -> Response:
         return Response(_as_json(cases.make_example(member, wanted.item, stated)), status=201)
     if (found := cases.gathered(member)) is None:
         raise Blind
-    return Response(found)
+    return page(request, found)

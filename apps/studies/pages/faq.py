@@ -3,6 +3,7 @@
 import re
 from typing import Annotated, Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from drf_spectacular.utils import extend_schema
@@ -12,9 +13,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
 from apps.core.db import write
 from apps.core.errors import Invalid, Refusal
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import Paragraph, Shape, parse
 from apps.guidelines.actions import add_to_faq
 from apps.guidelines.queries import faq
@@ -25,6 +26,7 @@ from apps.projects.models import Member
 from apps.projects.queries import membership
 from apps.reads import visibility
 from apps.studies.views import project_page
+from apps.tasks.models import Note
 from apps.tasks.notes import close_notes
 from apps.tasks.seal import quoting_the_seal
 
@@ -65,11 +67,14 @@ def _answer(member: Member, entry: Entry) -> None:
         close_notes(member, notes, entry_id=add_to_faq(member, entry.question, entry.answer, earlier).pk)
 
 
-def _questions(member: Member) -> dict[str, Any]:
+def _open(member: Member) -> QuerySet[Note]:
     notes = member.project.notes.filter(proposal=False, closed_at=None).order_by("pk")
-    related = notes.select_related("assignment__task__item", "assignment__task__round", "assignment__member__user")
+    return notes.select_related("assignment__task__item", "assignment__task__round", "assignment__member__user")
+
+
+def _questions(member: Member, notes: list[Note] | None = None) -> dict[str, Any]:
     shown, fields = (
-        visibility.open_notes(member, list(related[:SHOWN])),
+        visibility.open_notes(member, list(_open(member)[:SHOWN]) if notes is None else notes),
         shown_fields(member.project_id, adjudicator=False),
     )
     listed = [
@@ -82,7 +87,7 @@ def _questions(member: Member) -> dict[str, Any]:
         }
         for note in shown
     ]
-    return {"questions": listed, "withheld": notes.count() - len(shown)}
+    return {"questions": listed, "withheld": _open(member).count() - len(shown)}
 
 
 def faq_page(request: HttpRequest, slug: str) -> HttpResponse:
@@ -99,8 +104,8 @@ def faq_page(request: HttpRequest, slug: str) -> HttpResponse:
     return project_page(request, member, "faq", faq=faq(member.project_id), **_questions(member), **context)
 
 
-@extend_schema(methods=["GET"], responses={200: {"type": "array", "items": {}}})
-@extend_schema(methods=["POST"], request=Entry, responses={201: {"type": "array", "items": {}}, 400: Error})
+@listing(None, "guideline_version")
+@extend_schema(methods=["POST"], request=Entry, responses={201: dict})
 @api_view(["GET", "POST"])
 def faq_call(request: Request, slug: str) -> Response:
     """The FAQ. A coordinator adds an entry, or corrects one."""
@@ -112,14 +117,17 @@ def faq_call(request: Request, slug: str) -> Response:
         | {"guideline_version": one.guideline.number, "published_at": one.published_at}
         for one in faq(member.project_id)
     ]
-    return Response(entries, status=201 if request.method == "POST" else 200)
+    if request.method == "POST":
+        return Response(max(entries, key=lambda entry: entry["id"]), status=201)  # type: ignore[arg-type, return-value]
+    return page(request, matching(request, entries, "guideline_version"))
 
 
-@extend_schema(operation_id="projects_notes_list", responses=dict)
+@listing(None)
 @api_view(["GET"])
 def questions_call(request: Request, slug: str) -> Response:
     """Readers' open questions. Seeing one is an exposure to its item."""
-    return Response(_questions(membership(caller(request), slug, "coordinator")))
+    member = membership(caller(request), slug, "coordinator")
+    return page(request, _open(member), lambda notes: _questions(member, notes)["questions"])
 
 
 @extend_schema(responses={204: None})

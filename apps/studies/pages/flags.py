@@ -1,21 +1,23 @@
 """What readers and adjudicators have flagged: the coordinator's page and its API."""
 
+from functools import partial
 from typing import Annotated, Any
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import StrictBool, StringConstraints
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
+from apps.core.api import switch
 from apps.core.db import write
 from apps.core.errors import Invalid
+from apps.core.paging import listing, page
 from apps.core.shapes import Shape, Text, parse
 from apps.items.fields import values
 from apps.items.queries import shown_fields
@@ -26,6 +28,7 @@ from apps.reads import visibility
 from apps.reads.actions import MAX_RATIONALE
 from apps.studies.views import project_page
 from apps.tasks.flags import RECUSALS, decide_flag, lift_recusal
+from apps.tasks.models import Flag
 
 SHOWN = 200
 
@@ -36,14 +39,16 @@ class Verdict(Shape):
     reason: Annotated[Text, StringConstraints(max_length=MAX_RATIONALE)] = ""
 
 
-def _listed(member: Member) -> list[dict[str, Any]]:
-    """Open flags first. Closing them brings up any beyond the first `SHOWN`."""
-    flags = visibility.flags(member)
-    fields = shown_fields(member.project_id, adjudicator=False)
-    flags = flags.select_related(
+def _flags(member: Member) -> QuerySet[Flag]:
+    """Open ones first. On the page, closing them brings up any beyond the first `SHOWN`."""
+    flags = visibility.flags(member).select_related(
         "assignment__task__item", "assignment__task__exclusion", "assignment__member__user", "recusal"
     )
-    shown = list(flags.order_by(F("closed_at").desc(nulls_first=True), "pk")[:SHOWN])
+    return flags.order_by(F("closed_at").desc(nulls_first=True), "pk")
+
+
+def _listed(member: Member, shown: list[Flag]) -> list[dict[str, Any]]:
+    fields = shown_fields(member.project_id, adjudicator=False)
     in_full = visibility.open_flags(member, shown)
     return [
         {
@@ -78,7 +83,7 @@ def _decide(member: Member, flag_id: int, verdict: Verdict) -> None:
 
 def flags_page(request: HttpRequest, slug: str) -> HttpResponse:
     member = membership(caller(request), slug)
-    return project_page(request, member, "flags", flags=_listed(member))
+    return project_page(request, member, "flags", flags=_listed(member, list(_flags(member)[:SHOWN])))
 
 
 @require_POST
@@ -89,14 +94,16 @@ def decide_page(request: HttpRequest, slug: str, flag_id: int) -> HttpResponse:
     return redirect("flags", slug)
 
 
-@extend_schema(operation_id="projects_flags_list", responses={200: {"type": "array", "items": {}}})
+@listing(None, parameters=[OpenApiParameter("open", bool)])
 @api_view(["GET"])
 def flags_call(request: Request, slug: str) -> Response:
     """Flags and recusals, open ones first."""
-    return Response(_listed(membership(caller(request), slug)))
+    member = membership(caller(request), slug)
+    flags = _flags(member).filter(closed_at=None) if switch(request, "open") else _flags(member)
+    return page(request, flags, partial(_listed, member))
 
 
-@extend_schema(request=Verdict, responses={204: None, 400: Error})
+@extend_schema(request=Verdict, responses={204: None})
 @api_view(["POST"])
 def decide_call(request: Request, slug: str, flag_id: int) -> Response:
     """Exclude the flagged item, with a reason, or keep it; or lift a recusal."""

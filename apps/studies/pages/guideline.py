@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error, query_parameters
+from apps.core.api import query_parameters
 from apps.core.shapes import Shape, parse
 from apps.guidelines.actions import Content
 from apps.guidelines.diff import diff
@@ -82,7 +82,7 @@ def summary_of(one: GuidelineVersion) -> dict[str, Any]:
     return said | (one.effect.model_dump(include={"redo_all", "affects", "maps"}) if one.effect else {})
 
 
-@extend_schema(parameters=query_parameters(Which), responses={200: dict, 404: Error})
+@extend_schema(parameters=query_parameters(Which), responses={200: dict})
 @api_view(["GET"])
 def guideline_call(request: Request, slug: str) -> Response:
     """A guideline version."""
@@ -90,7 +90,7 @@ def guideline_call(request: Request, slug: str) -> Response:
     return Response(summary_of(chosen) | Content.of(chosen).model_dump())
 
 
-@extend_schema(parameters=query_parameters(Between), responses={200: dict, 404: Error})
+@extend_schema(parameters=query_parameters(Between), responses={200: dict})
 @api_view(["GET"])
 def diff_call(request: Request, slug: str) -> Response:
     """What differs between two versions: by section, passages of words that are the same, removed or added."""

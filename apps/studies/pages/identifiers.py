@@ -10,7 +10,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
 from apps.core.shapes import Shape, parse
 from apps.items.actions import set_masks
 from apps.items.columns import Masks
@@ -78,7 +77,7 @@ def identifiers_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @extend_schema(methods=["GET"], responses=dict)
-@extend_schema(methods=["POST"], request=Masking, responses={200: dict, 400: Error, 409: Error})
+@extend_schema(methods=["POST"], request=Masking, responses={200: dict})
 @api_view(["GET", "POST"])
 def identifiers_call(request: Request, slug: str) -> Response:
     """Likely identifiers in the fields that experts see. A POST sets, for each field, the kinds to mask."""

@@ -15,8 +15,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import FILE, Error, query_parameters, switch
+from apps.core.api import FILE, query_parameters, switch
 from apps.core.errors import Refusal
+from apps.core.paging import listing, page
 from apps.core.shapes import parse
 from apps.imports import actions, guesses
 from apps.imports.files import preview
@@ -85,25 +86,24 @@ def _with_preview(request: Request, upload: Import) -> dict[str, Any]:
     return _as_json(upload) | {"preview": asdict(seen) | {"rows": seen.rows[:PREVIEW_ROWS]}, "suggested": suggested}
 
 
-@extend_schema(methods=["GET"], operation_id="projects_imports_list", responses={200: {"type": "array", "items": {}}})
+@listing(None)
 @extend_schema(
     methods=["POST"],
-    operation_id="projects_imports_upload",
     request={"multipart/form-data": UPLOAD},
     responses={201: dict},
 )
 @api_view(["GET", "POST"])
 @parser_classes([MultiPartParser])
 def imports_call(request: Request, slug: str) -> Response:
-    """The caller's last 100 imports. A POST uploads a file, and answers with a preview and suggested options."""
+    """The caller's imports, newest first. A POST uploads a file, and answers with a preview and suggested options."""
     member = membership(caller(request), slug, "coordinator")
     if request.method == "GET":
-        return Response([_as_json(upload) for upload in member.imports.order_by("-pk")[:100]])
+        return page(request, member.imports.order_by("-pk"), lambda uploads: list(map(_as_json, uploads)))
     upload = actions.receive(member, request.FILES.get("file"), request.POST.get("kind", Import.Kind.ITEMS))
     return Response(_with_preview(request, upload), status=201)
 
 
-@extend_schema(request=None, responses={201: dict, 409: Error})
+@extend_schema(request=None, responses={201: dict})
 @api_view(["POST"])
 def switch_call(request: Request, slug: str, import_id: int) -> Response:
     """The same file as the other kind of import, since it holds both items and reads."""
@@ -117,9 +117,9 @@ def switch_call(request: Request, slug: str, import_id: int) -> Response:
         OpenApiParameter("preview", bool, description="For reads: list the readers and labels, and start nothing.")
     ],
     request=OPTIONS,
-    responses={200: dict, 202: dict, 400: Error, 409: Error},
+    responses={200: dict, 202: dict},
 )
-@extend_schema(methods=["DELETE"], responses={204: None, 409: Error})
+@extend_schema(methods=["DELETE"], responses={204: None})
 @api_view(["GET", "POST", "DELETE"])
 def import_call(request: Request, slug: str, import_id: int) -> Response:
     """An import's state and progress. A POST starts its job, and a DELETE cancels it."""

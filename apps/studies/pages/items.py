@@ -10,10 +10,10 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
 from apps.accounts.queries import caller
-from apps.core.api import Error, asked, query_parameters, switch
+from apps.core.api import asked, query_parameters, switch
+from apps.core.paging import following
 from apps.core.shapes import parse
 from apps.imports.actions import remove_items
 from apps.imports.models import Import
@@ -97,11 +97,10 @@ def remove_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 @extend_schema(
     methods=["GET"],
-    operation_id="projects_items_list",
     parameters=query_parameters(Filters),
-    responses={200: dict, 403: Error},
+    responses={200: dict},
 )
-@extend_schema(methods=["DELETE"], responses={204: None, 409: Error})
+@extend_schema(methods=["DELETE"], responses={204: None})
 @api_view(["GET", "DELETE"])
 def items_call(request: Request, slug: str) -> Response:
     """Items that pass the filters. Follow `next` until it is null, past empty pages too. DELETE removes all items."""
@@ -110,8 +109,8 @@ def items_call(request: Request, slug: str) -> Response:
         remove_items(member)
         return Response(status=204)
     found = Browser(member).find(_filters(request))
-    following = found.after and replace_query_param(request.build_absolute_uri(), "after", found.after)
-    return Response({"items_in_project": found.total, "next": following, "results": found.items})
+    onward = following(request, "after", found.after) if found.after else None
+    return Response({"items_in_project": found.total, "next": onward, "results": found.items})
 
 
 @extend_schema(parameters=[OpenApiParameter("sealed_labels", bool)], responses=dict)

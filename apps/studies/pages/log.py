@@ -114,7 +114,6 @@ def log_file(request: HttpRequest | Request, slug: str, suffix: str) -> Any:
 
 class LogFile(Download):
     @extend_schema(
-        operation_id="audit_export",
         parameters=[
             OpenApiParameter("suffix", location="path", enum=list(TABLE_TYPES)),
             ALL,

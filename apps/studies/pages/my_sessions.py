@@ -18,7 +18,7 @@ from apps.accounts import feeds
 from apps.accounts.actions import TimeZone, set_time_zone
 from apps.accounts.models import User
 from apps.accounts.queries import caller
-from apps.core.api import Error, site_of
+from apps.core.api import site_of
 from apps.core.errors import Refusal
 from apps.core.shapes import Shape, parse
 from apps.projects.queries import memberships
@@ -80,7 +80,7 @@ def feed(request: HttpRequest, secret: str) -> HttpResponse:
 
 
 @extend_schema(methods=["GET"], responses=dict)
-@extend_schema(methods=["POST"], request=Preferences, responses={200: dict, 400: Error})
+@extend_schema(methods=["POST"], request=Preferences, responses={200: dict})
 @api_view(["GET", "POST"])
 def sessions_call(request: Request) -> Response:
     """The caller's coming bookings, last sessions, notes, time zone and calendar feed. A POST changes the last two."""
@@ -103,7 +103,7 @@ def sessions_call(request: Request) -> Response:
     )
 
 
-@extend_schema(operation_id="sessions_reply", request=Reply, responses={200: Booked, 409: Error})
+@extend_schema(request=Reply, responses={200: Booked})
 @api_view(["POST"])
 def reply_call(request: Request, booking_id: int) -> Response:
     """Confirm or decline one of the caller's bookings."""

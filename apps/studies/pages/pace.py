@@ -9,7 +9,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
 from apps.metrics import charts
 from apps.metrics.queries import latest_pace
 from apps.projects.queries import membership
@@ -29,7 +28,7 @@ def pace_page(request: HttpRequest, slug: str) -> HttpResponse:
     return project_page(request, member, "pace", pace=pace, sight=sight, checkpoint=visibility.last_checkpoint(member))
 
 
-@extend_schema(responses={200: dict, 403: Error})
+@extend_schema(responses={200: dict})
 @api_view(["GET"])
 def pace_call(request: Request, slug: str) -> Response:
     """The last job's pace per session, reader, label and guideline version, and over the course of a session."""

@@ -8,15 +8,16 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 from drf_spectacular.utils import extend_schema
-from pydantic import BaseModel, RootModel, StrictBool
+from pydantic import BaseModel, StrictBool
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error, site_of
+from apps.core.api import site_of
 from apps.core.db import write
 from apps.core.errors import Invalid, Refusal
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import Shape, parse
 from apps.mail.actions import by_hand
 from apps.projects import invitations
@@ -29,8 +30,8 @@ from apps.workflow.team import Membership, as_membership, set_member
 MOST_AT_ONCE = 500
 SEPARATORS = ",; \t\r\n"
 LOOPBACK = (
-    "This address opens only on this computer. For a colleague to reach the site, start it with "
-    "`doubleread serve --host NAME`, where NAME is this computer's name or address on a network that you trust. "
+    "This address opens only on this computer. For a colleague to reach the site, put it behind HTTPS, or on a network "
+    "that you trust start it with `doubleread serve --host NAME --allow-http`, where NAME is this computer's name. "
     "Then open the site under that name, and invite them from there."
 )
 
@@ -42,6 +43,7 @@ def _team(member: Member) -> list[tuple[Member, Invitation | None]]:
 
 def _page(request: HttpRequest, member: Member, **context: Any) -> HttpResponse:
     context |= {"team": _team(member), "roles": ROLES, "gaps": gaps(member.project), "mail": settings.SENDS_MAIL}
+    context["outsiders"] = invitations.opened_by_outsiders(member.project)
     context["loopback"] = invitations.is_loopback(site_of(request)) and LOOPBACK
     return project_page(request, member, "people", step="people", **context)
 
@@ -115,10 +117,6 @@ class Teammate(Membership):
     invitation: Mailed | None
 
 
-class Team(RootModel[list[Teammate]]):
-    pass
-
-
 class Inviting(Shape):
     mail: StrictBool = False
 
@@ -129,24 +127,24 @@ class Invited(BaseModel):
     warning: str | None
 
 
-@extend_schema(methods=["GET"], responses=Team)
-@extend_schema(methods=["POST"], request=Membership, responses={200: Team, 400: Error, 409: Error})
+def _as_json(one: Member, mailed: Invitation | None) -> dict[str, Any]:
+    invitation = mailed and {"sent": mailed.sent_at is not None, "error": mailed.error}
+    return {"id": one.pk, **as_membership(one).model_dump(), "invitation": invitation}
+
+
+@listing(Teammate, "email", "roles")
+@extend_schema(methods=["POST"], request=Membership, responses={200: Teammate})
 @api_view(["GET", "POST"])
 def team_call(request: Request, slug: str) -> Response:
     """The members. A POST adds a person or sets their roles and qualifications; with no roles it removes them."""
     member = membership(caller(request), slug, "coordinator")
     if request.method == "POST":
-        set_member(member.project, parse(Membership, request.body), actor_id=member.user_id)
-    return Response(
-        [
-            {"id": one.pk, **as_membership(one).model_dump()}
-            | {"invitation": mailed and {"sent": mailed.sent_at is not None, "error": mailed.error}}
-            for one, mailed in _team(member)
-        ]
-    )
+        changed = set_member(member.project, parse(Membership, request.body), actor_id=member.user_id)
+        return Response(_as_json(changed, changed.invitations.order_by("pk").last()))
+    return page(request, matching(request, [_as_json(*one) for one in _team(member)], "email", "roles"))
 
 
-@extend_schema(request=Inviting, responses={201: Invited, 202: None, 409: Error})
+@extend_schema(request=Inviting, responses={201: Invited, 202: None})
 @api_view(["POST"])
 def invitation_call(request: Request, slug: str, member_id: int) -> Response:
     """A first sign-in link, for a member whose account has never been used; or with `mail`, an e-mail to anyone."""

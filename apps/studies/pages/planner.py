@@ -10,7 +10,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
 from apps.core.errors import Invalid
 from apps.core.forms import Percent, given
 from apps.core.shapes import parse
@@ -101,7 +100,7 @@ def plan_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @extend_schema(methods=["GET"], responses=dict)
-@extend_schema(methods=["POST"], request=Inputs, responses={200: dict, 400: Error})
+@extend_schema(methods=["POST"], request=Inputs, responses={200: dict})
 @api_view(["GET", "POST"])
 def plan_call(request: Request, slug: str) -> Response:
     """The planner's inputs and what follows from them. A POST saves new inputs."""

@@ -11,8 +11,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error, switch
+from apps.core.api import switch
 from apps.core.errors import Refusal
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import parse
 from apps.guidelines.changes import ANY, differences
 from apps.guidelines.diff import diff
@@ -98,23 +99,21 @@ def publish_page(request: HttpRequest, slug: str) -> HttpResponse:
     return project_page(request, member, "publish", beyond_wording=beyond_wording, change=change, **context)
 
 
-@extend_schema(
-    methods=["GET"], operation_id="projects_guidelines_list", responses={200: {"type": "array", "items": {}}}
-)
+@listing(None, "change")
 @extend_schema(
     methods=["POST"],
     parameters=[
         OpenApiParameter("preview", bool, description="Give the reads and hours that it costs, and publish nothing.")
     ],
     request=Publication,
-    responses={200: dict, 201: dict, 400: Error, 409: Error},
+    responses={200: dict, 201: dict},
 )
 @api_view(["GET", "POST"])
 def guidelines_call(request: Request, slug: str) -> Response:
     """The versions. A POST publishes the next: reads that used an affected label are done again."""
     if request.method == "GET":
         versions = membership(caller(request), slug).project.guidelines.defer("text", "worked").order_by("number")
-        return Response([summary_of(version) for version in versions])
+        return page(request, matching(request, [summary_of(version) for version in versions], "change"))
     member = membership(caller(request), slug, "coordinator")
     given = parse(Publication, request.body)
     if switch(request, "preview"):

@@ -13,8 +13,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Download, Error
+from apps.core.api import Download
 from apps.core.errors import NotFound, Refusal
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import parse
 from apps.items.queries import hidden_fields
 from apps.projects.models import Member, Role
@@ -178,7 +179,7 @@ def statements_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 class ReleaseFile(Download):
-    @extend_schema(operation_id="releases_file", responses={(200, "application/octet-stream"): bytes, 403: Error})
+    @extend_schema(responses={(200, "application/octet-stream"): bytes})
     def get(self, request: Request, slug: str, release_id: int, file: str) -> Any:
         """One file of a release, or all of them with the signatures as `release.zip`."""
         return release_file(request, slug, release_id, file)
@@ -191,14 +192,17 @@ class Protocol(Download):
         return protocol(request, slug)
 
 
-@extend_schema(operation_id="releases_list", responses={200: {"type": "array", "items": {}}})
+@listing(None, "round")
 @api_view(["GET"])
 def releases_call(request: Request, slug: str) -> Response:
     """Each round's releases and, for a coordinator, the tasks that block the next."""
-    return Response([found for _, found in _rounds(membership(caller(request), slug, *SIGNERS))])
+    return page(
+        request,
+        matching(request, [found for _, found in _rounds(membership(caller(request), slug, *SIGNERS))], "round"),
+    )
 
 
-@extend_schema(request=Options, responses={202: dict, 403: Error, 409: Error})
+@extend_schema(request=Options, responses={202: dict})
 @api_view(["POST"])
 def freeze_call(request: Request, slug: str, round_slug: str) -> Response:
     """Begin a release of a finished round. A job builds it."""
@@ -207,14 +211,14 @@ def freeze_call(request: Request, slug: str, round_slug: str) -> Response:
     return Response(_as_json(freezing.begin(round, parse(Options, request.body), member)), status=202)
 
 
-@extend_schema(responses={200: dict, 403: Error})
+@extend_schema(responses={200: dict})
 @api_view(["GET"])
 def release_call(request: Request, slug: str, release_id: int) -> Response:
     """A release's state, hashes, signatures and last check."""
     return Response(_as_json(_release(request, slug, release_id)[1]))
 
 
-@extend_schema(request=custody.Signing, responses={201: dict, 403: Error, 409: Error})
+@extend_schema(request=custody.Signing, responses={201: dict})
 @api_view(["POST"])
 def sign_call(request: Request, slug: str, release_id: int) -> Response:
     """Sign a release. It takes the caller's password as well as their token."""
@@ -232,7 +236,7 @@ def check_call(request: Request, slug: str, release_id: int) -> Response:
 
 
 @extend_schema(methods=["GET"], responses=Statements)
-@extend_schema(methods=["POST"], request=Statements, responses={200: Statements, 400: Error})
+@extend_schema(methods=["POST"], request=Statements, responses={200: Statements})
 @api_view(["GET", "POST"])
 def statements_call(request: Request, slug: str) -> Response:
     """What the report states that the record cannot know. A POST changes the keys that it names."""

@@ -10,8 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import Error
 from apps.core.errors import Refusal
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import parse
 from apps.imports import retention
 from apps.projects.queries import membership
@@ -50,18 +50,25 @@ def retention_page(request: HttpRequest, slug: str) -> HttpResponse:
     return project_page(request, member, "retention", erasures=erasures, error=error, typed=form)
 
 
-@extend_schema(methods=["GET"], operation_id="erasures_list", responses={200: {"type": "array", "items": {}}})
-@extend_schema(methods=["POST"], request=retention.Order, responses={202: dict, 400: Error})
+@listing(None, "state")
+@extend_schema(methods=["POST"], request=retention.Order, responses={202: dict})
 @api_view(["GET", "POST"])
 def erasures_call(request: Request, slug: str) -> Response:
     """The erasures that were ordered. A POST orders one, which cannot be undone once it begins."""
     member = membership(caller(request), slug, "coordinator")
     if request.method == "POST":
         return Response(_as_json(retention.order(member, parse(retention.Order, request.body))), status=202)
-    return Response(list(map(_as_json, member.project.erasures.select_related("ordered_by__user").order_by("-pk"))))
+    return page(
+        request,
+        matching(
+            request,
+            list(map(_as_json, member.project.erasures.select_related("ordered_by__user").order_by("-pk"))),
+            "state",
+        ),
+    )
 
 
-@extend_schema(responses={204: None, 409: Error})
+@extend_schema(responses={204: None})
 @api_view(["DELETE"])
 def erasure_call(request: Request, slug: str, erasure_id: int) -> Response:
     """Cancel an erasure that has not begun."""

@@ -16,9 +16,10 @@ from rest_framework.response import Response
 from apps.accounts.actions import Email
 from apps.accounts.queries import caller
 from apps.adjudication.labels import pass_on
-from apps.core.api import Error, switch
+from apps.core.api import switch
 from apps.core.db import write
 from apps.core.errors import Invalid, NotFound, Refusal
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import Paragraph, Shape, parse
 from apps.metrics.jobs import refresh_soon
 from apps.planning.planner import Inputs, margin_of, saved_inputs
@@ -147,13 +148,12 @@ def change_page(request: HttpRequest, slug: str, round_slug: str, verb: str) -> 
     return redirect("rounds", slug)
 
 
-@extend_schema(methods=["GET"], responses={200: {"type": "array", "items": {}}})
+@listing(None, "purpose", "state")
 @extend_schema(
     methods=["POST"],
-    operation_id="projects_rounds_open",
     parameters=[OpenApiParameter("preview", bool, description="Show the draw and its warnings, and open nothing.")],
     request=Opening,
-    responses={200: dict, 201: dict, 400: Error, 409: Error},
+    responses={200: dict, 201: dict},
 )
 @api_view(["GET", "POST"])
 def rounds_call(request: Request, slug: str) -> Response:
@@ -161,7 +161,10 @@ def rounds_call(request: Request, slug: str) -> Response:
     member = membership(caller(request), slug, "coordinator")
     team = list(member.project.members.select_related("user"))
     if request.method == "GET":
-        return Response([_as_json(round, team) for round in member.project.rounds.all()])
+        return page(
+            request,
+            matching(request, [_as_json(round, team) for round in member.project.rounds.all()], "purpose", "state"),
+        )
     opening = parse(Opening, request.body)
     if not switch(request, "preview"):
         return Response(_as_json(open_round(member, opening), team), status=201)
@@ -182,7 +185,7 @@ def closing_call(request: Request, slug: str, round_slug: str) -> Response:
 @extend_schema(
     parameters=[OpenApiParameter("verb", location="path", enum=list(VERBS))],
     request=Change,
-    responses={204: None, 400: Error, 409: Error},
+    responses={204: None},
 )
 @api_view(["POST"])
 def change_call(request: Request, slug: str, round_slug: str, verb: str) -> Response:

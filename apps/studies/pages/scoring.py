@@ -12,9 +12,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import FILE, TABLE_TYPES, Download, Error, table_file
+from apps.core.api import FILE, TABLE_TYPES, Download, table_file
 from apps.core.errors import Refusal
 from apps.core.forms import share_typed
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import parse
 from apps.guidelines.queries import current_version
 from apps.guidelines.questions import Choice
@@ -117,15 +118,15 @@ def inputs_file(request: HttpRequest | Request, slug: str, round_slug: str, suff
 class Inputs(Download):
     @extend_schema(
         parameters=[OpenApiParameter("suffix", location="path", enum=list(TABLE_TYPES))],
-        responses={(200, "text/csv"): str, (200, "application/jsonl"): str, 409: Error},
+        responses={(200, "text/csv"): str, (200, "application/jsonl"): str},
     )
     def get(self, request: Request, slug: str, round_slug: str, suffix: str) -> Any:
         """A released round's items as its readers saw them, without labels. It is logged."""
         return inputs_file(request, slug, round_slug, suffix)
 
 
-@extend_schema(methods=["GET"], responses={200: {"type": "array", "items": {}}})
-@extend_schema(methods=["POST"], request={"multipart/form-data": UPLOAD}, responses={201: dict, 400: Error, 409: Error})
+@listing(None, "model", "question")
+@extend_schema(methods=["POST"], request={"multipart/form-data": UPLOAD}, responses={201: dict})
 @api_view(["GET", "POST"])
 @parser_classes([MultiPartParser])
 def scores_call(request: Request, slug: str, round_slug: str) -> Response:
@@ -133,11 +134,11 @@ def scores_call(request: Request, slug: str, round_slug: str) -> Response:
     member, round = _round(request, slug, round_slug)
     if request.method == "POST":
         return Response(_score(request, member, round), status=201)
-    return Response(actions.scorings(member, round))
+    return page(request, matching(request, actions.scorings(member, round), "model", "question"))
 
 
 @extend_schema(methods=["GET"], responses=dict)
-@extend_schema(methods=["POST"], request=Declared, responses={200: dict, 400: Error, 409: Error})
+@extend_schema(methods=["POST"], request=Declared, responses={200: dict})
 @api_view(["GET", "POST"])
 def targets_call(request: Request, slug: str, round_slug: str) -> Response:
     """What models are judged by, and the looks that are left. A coordinator declares them."""

@@ -12,8 +12,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.queries import caller
-from apps.core.api import FILE, Error
+from apps.core.api import FILE
 from apps.core.errors import Refusal
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import parse
 from apps.guidelines.queries import latest_wording
 from apps.guidelines.questions import Choice
@@ -66,8 +67,8 @@ def sources_page(request: HttpRequest, slug: str) -> HttpResponse:
     return project_page(request, member, "sources", **context)
 
 
-@extend_schema(methods=["GET"], operation_id="sources_list", responses={200: {"type": "array", "items": {}}})
-@extend_schema(methods=["POST"], request={"multipart/form-data": UPLOAD}, responses={201: dict, 400: Error})
+@listing(None, "kind")
+@extend_schema(methods=["POST"], request={"multipart/form-data": UPLOAD}, responses={201: dict})
 @api_view(["GET", "POST"])
 @parser_classes([MultiPartParser])
 def sources_call(request: Request, slug: str) -> Response:
@@ -75,10 +76,10 @@ def sources_call(request: Request, slug: str) -> Response:
     member = membership(caller(request), slug, "coordinator")
     if request.method == "POST":
         return Response(_brief(_add(request, member)), status=201)
-    return Response(list(map(_brief, member.project.sources.order_by("name"))))
+    return page(request, matching(request, list(map(_brief, member.project.sources.order_by("name"))), "kind"))
 
 
-@extend_schema(methods=["GET"], responses={200: dict, 403: Error})
+@extend_schema(methods=["GET"], responses={200: dict})
 @extend_schema(methods=["DELETE"], responses={204: None})
 @api_view(["GET", "DELETE"])
 def source_call(request: Request, slug: str, source_id: int) -> Response:

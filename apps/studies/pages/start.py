@@ -7,8 +7,8 @@ from django.urls import reverse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 
-from apps.accounts.queries import caller
-from apps.core.api import Download, Error, attachment
+from apps.accounts.queries import caller, require_admin
+from apps.core.api import Download, attachment
 from apps.core.errors import NotFound, Refusal
 from apps.core.shapes import parse
 from apps.projects.actions import About, describe_project
@@ -39,7 +39,7 @@ class AboutForm(forms.Form):
 def new_project(request: HttpRequest) -> HttpResponse:
     user, context = caller(request), {"templates": setup.templates(), "typed": request.POST}
     if request.method == "POST":
-        setup.require_admin(user)
+        require_admin(user)
         try:
             if request.FILES:
                 return redirect(
@@ -75,7 +75,7 @@ def study_download(request: HttpRequest | Request, slug: str, name: str) -> Stre
 class StudyDownload(Download):
     @extend_schema(
         parameters=[OpenApiParameter("name", location="path", enum=[STUDY_FILE, download.ITEMS_FILE])],
-        responses={(200, "application/toml"): str, (200, "application/jsonl"): str, 403: Error, 409: Error},
+        responses={(200, "application/toml"): str, (200, "application/jsonl"): str},
     )
     def get(self, request: Request, slug: str, name: str) -> StreamingHttpResponse:
         """The project as a study file, or the items file that it names."""

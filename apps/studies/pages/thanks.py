@@ -13,7 +13,7 @@ from rest_framework.response import Response
 
 from apps.accounts.actions import Email
 from apps.accounts.queries import caller
-from apps.core.api import Error
+from apps.core.paging import listing, matching, page
 from apps.core.shapes import Shape, Text, parse
 from apps.projects.queries import membership
 from apps.studies import thanks
@@ -45,14 +45,14 @@ def _as_json(note: Thanks) -> dict[str, Any]:
     return {"email": note.member.user.email, "text": note.text, "shown_at": note.shown_at, "mail": mail}
 
 
-@extend_schema(methods=["GET"], responses={200: {"type": "array", "items": {}}, 409: Error})
-@extend_schema(methods=["POST"], request=Edit, responses={200: dict, 409: Error})
+@listing(None, "email")
+@extend_schema(methods=["POST"], request=Edit, responses={200: dict})
 @api_view(["GET", "POST"])
 def thanks_call(request: Request, slug: str, round_slug: str) -> Response:
     """A note for each expert of a closed round, drafted from the record. A POST edits or sends one."""
     member = membership(caller(request), slug, "coordinator")
     round = get_object_or_404(member.project.rounds, slug=round_slug)
     if request.method == "GET":
-        return Response(list(map(_as_json, thanks.notes(member, round))))
+        return page(request, matching(request, list(map(_as_json, thanks.notes(member, round))), "email"))
     edit = parse(Edit, request.body)
     return Response(_as_json(thanks.save(member, round, edit.email, edit.text, send=edit.send)))

@@ -79,6 +79,11 @@ export class Desk {
     if (this.intent === "work" && !this.timeIsUp && Date.now() - this.link.sentAt > HEARTBEAT_MS) this.link.sync();
   }
 
+  // The login has run out, so the item should leave an unattended screen.
+  hasLapsed(seconds) {
+    return Date.now() - this.link.sentAt > (seconds + 5) * 1000;
+  }
+
   leave() {
     const body = { person: this.person, kind: this.kind, then: "pause", decisions: [], have: [] };
     if (this.session && !this.pausedAt) this.link.post(body, { keepalive: true }).catch(() => {});

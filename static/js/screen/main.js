@@ -179,7 +179,8 @@ setUpDialogs({
   flag: (concern) => (desk.decide("flag", concern, { hold: concern.reason === "recused_group" }), views.render()),
 });
 
-setInterval(() => (views.stopwatch.active && desk.stillHere(), views.render()), 5000);
+const idle = () => views.name === "card" && desk.hasLapsed(Number(screen.dataset.loginSeconds)) && commands.pause();
+setInterval(() => (views.stopwatch.active && desk.stillHere(), idle(), views.render()), 5000);
 desk.link.sync(); // whatever an earlier visit left unsaved
 views.render();
 completion.load("rationales/");

@@ -8,7 +8,7 @@ from apps.jobs.runner import work
 
 
 class Command(DatabaseCommand):
-    help = "Run a Celery worker, beside the one that `serve` starts."
+    help = "Run a Celery worker. Any number can run, on any machine that shares the data folder."
 
     def handle(self, **options: Any) -> None:
         if not settings.REDIS_URL:

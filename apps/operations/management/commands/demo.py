@@ -4,9 +4,9 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
 from apps.accounts.actions import issue_link
+from apps.operations.management.commands import serve
 from apps.projects.queries import members
 from apps.studies.demo.simulation import demo_project
-from apps.studies.management.commands import serve
 
 
 class Command(serve.Command):
@@ -15,7 +15,7 @@ class Command(serve.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
         parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
-        parser.set_defaults(host="127.0.0.1")
+        parser.set_defaults(host="127.0.0.1", processes=1, no_jobs=False)
 
     def welcome(self, url: str, options: dict[str, Any]) -> str | None:
         if not settings.DEMO:
