@@ -1,5 +1,4 @@
 import os
-import socket
 from email import message_from_bytes, policy
 
 import pytest
@@ -14,7 +13,7 @@ from apps.accounts.models import User
 from apps.core import triggers
 from apps.studies.loading import load_study
 from tests.support.needs import CHROMIUM, need
-from tests.support.site import Site, empty_database
+from tests.support.site import Site, empty_database, free_port
 from tests.support.studies import TEAM, Person, Team, write_study
 
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # Playwright keeps an event loop in the test's thread
@@ -62,7 +61,7 @@ def site(tmp_path):
     with empty_database() as url:
         site = Site(tmp_path, url)
         yield site
-        site.stop()
+        site.close()
 
 
 @pytest.fixture(scope="session")
@@ -107,8 +106,7 @@ class Mailbox:
 @pytest.fixture
 def mail_server(settings):
     """A real SMTP server on loopback, not yet started."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        settings.EMAIL_HOST, settings.EMAIL_PORT = probe.getsockname()
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
     settings.SENDS_MAIL, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
     server = Controller(Mailbox(), hostname="127.0.0.1", port=settings.EMAIL_PORT, server_hostname="localhost")
     yield server

@@ -1,6 +1,7 @@
 """Every list in the API is `{"next": ADDRESS or null, "results": [...]}`."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -48,8 +49,11 @@ def matching(request: Request, rows: list[Any], *keys: str) -> list[Any]:
     return [row for row in rows if all(text in spelt(row.get(key)) for key, text in wanted.items())]
 
 
+@cache
 def page_of(row: type[BaseModel] | None) -> type[BaseModel]:
-    return create_model(f"{row.__name__}Page", __base__=Page, results=(list[row], ...)) if row else Page  # type: ignore[valid-type]
+    if row is None:
+        return Page
+    return create_model(f"{row.__name__}Page", __base__=Page, __module__=row.__module__, results=(list[row], ...))  # type: ignore[valid-type]
 
 
 def listing(row: type[BaseModel] | None, *keys: str, parameters: Any = ()) -> Callable[[View], View]:

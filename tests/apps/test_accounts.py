@@ -46,7 +46,7 @@ def test_a_password_signs_in_whatever_the_case_of_the_address(study):
 
 def test_a_token_made_in_the_browser_works_until_it_is_revoked(study):
     team = study()
-    secret = re.search(r"dr_[\w-]+", team.ana.browser.post("/account/", {"name": "script"}).text)[0]
+    secret = re.search(r"dr_[\w-]+", team.ana.browser.post("/account/", {"name": "script", "days": 30}).text)[0]
     script, revoke = Client(headers={"Authorization": f"Bearer {secret}"}), Token.objects.get(name="script").pk
     assert team.ben.browser.post(f"/account/tokens/{revoke}/revoke/").status_code == 404
     assert script.get("/api/v1/projects/").json()["results"][0]["roles"] == ["reader"]

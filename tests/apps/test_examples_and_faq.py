@@ -79,7 +79,7 @@ def test_a_question_is_answered_once_for_everyone_without_its_item_or_its_asker(
     offer = team.ana.next()
     assert [team.ana.act(offer, "ask", text="I said none; right?").status_code for _ in range(2)] == [201, 200]
     assert team.ana.next() == offer
-    assert team.ben.get("notes/").json() == {"next": None, "results": [], "withheld": 1}
+    assert team.ben.get("notes/").json() == {"next": None, "results": []}
     (note,) = team.cora.get("notes/").json()["results"]
     assert (note["text"], team.cora.member.exposures.filter(reason="note").count()) == ("I said none; right?", 1)
     for answer in (f"In “{words}”, yes.", "See case-7."):

@@ -133,7 +133,7 @@ def test_an_adjudicators_time_does_not_tell_a_coordinator_who_reads_of_a_conflic
     team.cora.set_roles("judy", "analyst")
     assert "judy" not in seen()[0]
     team.ana.post("checkpoint/")
-    assert json.loads(seen()[1])[0]["minutes_worked"] == 2
+    assert json.loads(seen()[1])["results"][0]["minutes_worked"] == 2
     assert "judy" in text_of(team.ana.get("timesheet.csv"))
 
 

@@ -30,8 +30,8 @@ def test_an_update_can_insist_on_the_value_that_it_saw(real_db):
     assert FreeText.objects.values_list("salt", "rationale").get() == ("changed meanwhile", "new")
 
 
-def test_a_login_still_expires(study, clock):
+def test_a_login_still_expires(study, clock, settings):
     ana = study().ana
-    clock.shift(15 * 24 * 3600)
+    clock.shift(settings.SESSION_COOKIE_AGE + 1)
     assert ana.sync().status_code == 403
     assert Client(headers={"Cookie": "doubleread_login=unknownunknown"}).get("/account/").status_code == 302

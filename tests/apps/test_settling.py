@@ -231,7 +231,7 @@ def test_a_third_read_that_loses_its_last_reader_goes_to_an_adjudicator(study, l
         team.cy.act(tie_break, "flag", reason="recused" if loss == "recusal" else "wrong")
     if loss == "checkpoint":
         assert team.cy.post("checkpoint/").status_code == 201
-        team.cy.post(f"flags/{team.cy.get('flags/').json()[0]['id']}/")
+        team.cy.post(f"flags/{team.cy.get('flags/').json()['results'][0]['id']}/")
     assert len(team.judy.rule_all()) == 1
 
 

@@ -57,7 +57,7 @@ def test_an_excluded_item_leaves_the_figures_and_says_why(study):
     team = study(3, round={"purpose": "training"})
     team.ana.read_all()
     team.ben.act(team.ben.next(), "flag", reason="wrong")
-    verdict = f"flags/{team.cora.get('flags/').json()[0]['id']}/"
+    verdict = f"flags/{team.cora.get('flags/').json()['results'][0]['id']}/"
     assert team.cora.post(verdict, exclude=True).status_code == 400
     assert team.cora.post(verdict, exclude=True, reason="not a contract").status_code == 204
     assert len(team.ben.read_all()) == 2
@@ -151,7 +151,7 @@ def test_taking_note_of_a_recusal_does_not_release_a_flagged_item(study):
     team = study(1, team=THREE)
     team.ana.act(team.ana.next(), "flag", reason="recused")
     team.ben.act(team.ben.next(), "flag", reason="identifiers")
-    team.cora.post(f"flags/{team.cora.get('flags/').json()[0]['id']}/", exclude=False)
+    team.cora.post(f"flags/{team.cora.get('flags/').json()['results'][0]['id']}/", exclude=False)
     assert [flag["reason"] for flag in team.cora.get("flags/").json()["results"] if flag["open"]] == ["identifiers"]
     assert team.cy.next() is None
 
@@ -162,5 +162,5 @@ def test_a_recusal_ends_corrections_until_a_coordinator_lifts_it(study):
     team.ana.act(team.ana.next(), "flag", reason="recused_group")
     assert team.ana.next() is None
     assert team.ana.answer(read, "none", supersedes=read["id"]).json()["code"] == "recused"
-    team.cora.browser.post(f"/projects/study/flags/{team.cora.get('flags/').json()[0]['id']}/", {"lift": ""})
+    team.cora.browser.post(f"/projects/study/flags/{team.cora.get('flags/').json()['results'][0]['id']}/", {"lift": ""})
     assert len(team.ana.read_all()) == 49

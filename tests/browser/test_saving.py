@@ -4,6 +4,7 @@ import pytest
 from django.contrib.sessions.models import Session as Login
 from playwright.sync_api import expect
 
+from apps.core.errors import Unavailable
 from apps.reads.models import Read
 from apps.tasks.models import Round
 from tests.support.studies import write_study
@@ -45,6 +46,27 @@ def test_a_decision_whose_reply_is_lost_is_stored_once(study, screen):
     ana.decide()
     expect(ana.page.locator("#saved")).to_contain_text("1 unsaved")
     assert len(ana.saved()) == 1
+
+
+def test_a_decision_is_sent_again_while_the_database_is_away(study, screen):
+    ana = screen(study(30).ana)
+    ana.page.route(SYNC, lambda route: route.fulfill(status=503, json=Unavailable().as_json()), times=2)
+    ana.decide()
+    expect(ana.page.locator("#saved")).to_contain_text("1 unsaved")
+    assert len(ana.saved()) == 1
+
+
+def test_an_unattended_screen_hides_its_item_when_the_login_lapses(study, screen, new_page, settings):
+    settings.SESSION_COOKIE_AGE = 180
+    page = new_page()
+    page.clock.install()
+    ana = screen(study(30).ana, page=page)
+    item = ana.decide("2half typed")
+    page.clock.run_for(200_000)
+    expect(page.locator(".card")).to_be_hidden()
+    ana.keyboard.press("Enter")
+    assert ana.item == item
+    expect(ana.rationale).to_have_value("half typed")
 
 
 def test_an_expired_login_loses_neither_a_decision_nor_a_half_typed_rationale(study, screen):

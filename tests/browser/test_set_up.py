@@ -105,7 +105,7 @@ def test_from_an_empty_instance_and_a_messy_workbook_to_a_readers_first_decision
     expect(ana.locator("#saved")).to_have_text("✓ All saved")
 
     with site.client(site.run("token", "cora@example.org").strip()) as api:
-        pilot, evaluation = api.get("/api/v1/projects/indemnity-review/rounds/").json()
+        pilot, evaluation = api.get("/api/v1/projects/indemnity-review/rounds/").json()["results"]
         (read,) = api.get("/api/v1/projects/indemnity-review/export/reads.jsonl").text.splitlines()
     assert (pilot["size"], pilot["sealed"], pilot["state"]) == (24, False, "paused")
     assert evaluation["sealed"]

@@ -17,7 +17,7 @@ def test_without_a_login_or_token_only_the_doors_answer(study):
     nobody.api = nobody.browser = Client()
     paths = every_path(team, team.ana.next()["assignment"])
     answered = {name.split()[1].partition("?")[0] for name, status, _ in visit(nobody, paths) if status < 300}
-    assert answered == {"/healthz", "/sign-in/", "/api/v1/schema/"}
+    assert answered == {"/healthz", "/sign-in/", "/api/v1/schema/", "/api/v1/docs/"}
     assert User.objects.count() == 5
 
 

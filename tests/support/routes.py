@@ -20,6 +20,10 @@ def _patterns(entries, prefix=""):
             yield f"/{prefix}{entry.pattern}"
 
 
+def every_route():
+    return [re.sub(r"<\w+:", "<", pattern) for pattern in _patterns(get_resolver().url_patterns)]
+
+
 def every_path(team, assignment):
     """A parameter that is not known here is an error: say what to fill it with."""
     values = {
@@ -45,8 +49,8 @@ def every_path(team, assignment):
         "name": ["study.toml", "items.jsonl"],
         "secret": ["unknown"],
     }
-    for pattern in _patterns(get_resolver().url_patterns):
-        names, template = re.findall(r"<\w+:(\w+)>", pattern), re.sub(r"<.*?>", "{}", pattern)
+    for route in every_route():
+        names, template = re.findall(r"<(\w+)>", route), re.sub(r"<.*?>", "{}", route)
         yield from (template.format(*chosen) for chosen in product(*(values[name] for name in names)))
 
 

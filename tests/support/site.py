@@ -21,6 +21,11 @@ def until(condition, seconds=30):
     return result
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 @contextmanager
 def empty_database():
     """The DATABASE_URL of a database of one's own; none on SQLite, where the data folder holds it."""
@@ -40,9 +45,8 @@ class Site:
     def __init__(self, folder, database_url="", command=(sys.executable, "-m", "doubleread")):
         self.folder, self.command, self.process = folder, command, None
         self.env = os.environ | {"DOUBLEREAD_DATA": str(folder / "data"), "DATABASE_URL": database_url}
-        self.env.pop("DJANGO_SETTINGS_MODULE", None)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.env = {name: value for name, value in self.env.items() if not name.startswith("DJANGO_")}
+        self.port, self.beside = free_port(), []
         self.url = f"http://127.0.0.1:{self.port}"
 
     def attempt(self, *arguments):
@@ -65,6 +69,20 @@ class Site:
         with (self.folder / "server.log").open("w") as log:
             self.process = psutil.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log)
         until(self.is_up, seconds=120)
+
+    def spawn(self, *arguments):
+        """A worker or a scheduler."""
+        with (self.folder / "jobs.log").open("a") as log:
+            command = [*self.command, *arguments]
+            self.beside.append(psutil.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log))
+        return self.beside[-1]
+
+    def close(self):
+        for process in self.beside:
+            if process.poll() is None:
+                process.kill()
+                process.wait()
+        self.stop()
 
     def is_up(self):
         assert self.process.poll() is None, self.log

@@ -125,7 +125,7 @@ def faq_call(request: Request, slug: str) -> Response:
 @listing(None)
 @api_view(["GET"])
 def questions_call(request: Request, slug: str) -> Response:
-    """Readers' open questions. Seeing one is an exposure to its item."""
+    """Readers' open questions. Seeing one is an exposure, so those on items that you must still read are left out."""
     member = membership(caller(request), slug, "coordinator")
     return page(request, _open(member), lambda notes: _questions(member, notes)["questions"])
 

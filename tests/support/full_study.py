@@ -1,0 +1,80 @@
+"""A study that has used every feature, with simulated people."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.accounts.actions import set_password
+from apps.jobs.models import Job
+from apps.releases.models import Release
+from apps.scheduling.models import Booking
+from apps.studies.loading import load_study
+from tests.support.studies import Person, Team, clauses, run_jobs, write_study
+
+PASSWORD = "a long and unusual phrase"
+
+
+def done(response):
+    assert response.status_code < 300, response.content
+    return response.json()
+
+
+def full_study(folder):
+    team = Team(load_study(write_study(folder, 12, round={"size": 8, "seed": 1})))
+    cora, ana, ben = team.cora, team.ana, team.ben
+    set_password(cora.user, PASSWORD)
+    cora.browser.force_login(cora.user)
+    first = ana.decide(rationale='Zoë’s "reason", 理由 \\ =1+1', seconds=0.1)
+    done(ana.answer(first, "none", supersedes=first["id"]))
+    ana.read_all(), ben.read_all(), team.judy.rule_all()
+    release = cora.release()
+    signature = {"name": "Signer", "meaning": "approved", "manifest_sha256": release.sha256, "password": PASSWORD}
+    done(cora.post(f"releases/{release.pk}/signatures/", **signature))
+    predictions = [{"item_id": row["item_id"], "label": "mutual"} for row in cora.export("labels")]
+    done(cora.post("rounds/eval/targets/", targets=[{"at_least": 0.5}]))
+    done(cora.send_table("rounds/eval/scores/", predictions))
+    done(cora.send_table("sources/", predictions, name="Outcomes", dated_on="2020-01-01"))
+
+    assert cora.import_items(clauses(16))["state"] == "done"
+    cora.open_round("train", purpose="training")
+    for reader in (ana, ben) * 3:
+        reader.decide()
+    cora.publish(["mutual", "one-way", "absent"], maps={"label": {"none": "absent"}}, note="Renamed")
+    flagged = ben.catch_up().next()
+    done(ben.act(flagged, "ask", text="Does a cap count?"))
+    done(ben.act(flagged, "flag", reason="wrong", note="A draft?"))
+    done(cora.post("faq/", question="Does a schedule count?", answer="Yes."))
+    later = timezone.now() + timedelta(days=3)
+    done(cora.book("ana", later.strftime("%Y-%m-%dT09:00"), weeks=2))
+    done(cora.post("erasures/", items=["id-15"], on=str(later.date() + timedelta(days=300)), confirm="study"))
+    team.assignment = ana.catch_up().next()["assignment"]
+    run_jobs()
+    return team
+
+
+def existing(team):
+    """Something real for each parameter of a route. Those that belong to someone are the reader's."""
+    first = {
+        name: team.cora.get(f"{name}s/").json()["results"][0]["id"]
+        for name in ("flag", "source", "erasure", "note", "import")
+    }
+    return {f"{name}_id": pk for name, pk in first.items()} | {
+        "slug": "study",
+        "round_slug": "eval",
+        "assignment_id": team.assignment,
+        "member_id": team.ben.member.pk,
+        "secret": team.ana.own().json()["feed"].split("/")[-2],
+        "booking_id": Booking.objects.first().pk,
+        "release_id": Release.objects.get().pk,
+        "job_id": Job.objects.create(
+            function="apps.operations.upkeep.tidy", subject=0, state="failed", due_at="2020-01-01T00:00Z"
+        ).pk,
+        "token_id": Person("ana").user.tokens.latest("pk").pk,
+        "number": 1,
+        "table": "reads",
+        "suffix": "csv",
+        "chart": "matrix",
+        "file": "labels.csv",
+        "name": "items.jsonl",
+        "verb": "unseal",
+    }
