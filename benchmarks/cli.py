@@ -12,11 +12,13 @@ from pathlib import Path
 from benchmarks import figures, targets
 from benchmarks.parts import chromium
 from benchmarks.parts.decision import WARM_UP, decision
+from benchmarks.parts.hundreds import hundreds
 from benchmarks.parts.importing import importing
 from benchmarks.parts.load import load
 from benchmarks.parts.paint import paint
 from benchmarks.parts.results import exporting, many_reads
 from benchmarks.parts.scale import scale
+from benchmarks.parts.starting import starting
 from benchmarks.parts.transfer import transfer
 from benchmarks.products.bare import BarePage
 from benchmarks.products.base import Product, Site
@@ -34,14 +36,16 @@ ADAPTERS: dict[str, type[Site]] = {
     "potato": Potato,
 }
 TITLES = {name: adapter.title for name, adapter in ADAPTERS.items()}
-PARTS = ["decision", "bytes", "paint", "load", "scale", "import", "export", "reads"]
+PARTS = ["decision", "bytes", "paint", "load", "scale", "import", "export", "reads", "start", "hundreds"]
 SIZE_HELP = {
     "items": "items in the study",
     "imported": "import: items in the file",
-    "large": "scale and import: items in the large study; reads: its reads",
+    "large": "scale, import and hundreds: items in the large study; reads: its reads",
     "ahead": "scale: the leading reader's lead, in reads",
     "decisions": "decision and scale: timed decisions",
     "seconds": "load: its duration",
+    "readers": "hundreds: how many",
+    "paced": "hundreds: its duration, in seconds",
     "paints": "paint: samples for Doubleread and the bare page",
     "peer_paints": "paint: samples for a peer",
 }
@@ -74,6 +78,10 @@ def measure(adapter: type[Site], parts: set[str], sizes: Sizes) -> figures.Figur
         yield from exporting(adapter, sizes)
     if "reads" in parts and issubclass(adapter, Doubleread):
         yield from many_reads(adapter, sizes)
+    if "start" in parts and adapter in (Doubleread, LabelStudio):
+        yield from starting(adapter)
+    if "hundreds" in parts and adapter is DoublereadOnPostgres:
+        yield from hundreds(adapter, sizes)
 
 
 def options() -> tuple[list[str], set[str], Sizes, Path | None]:

@@ -85,6 +85,14 @@ def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
     yield Target(f"{name}: Label Studio / ours", "at least", 20, "x", times_less("Export (s)", "label_studio"))
     yield Target(f"{name}: Potato / ours", "at least", 1, "x", times_less("Export (s)", "potato"))
 
+    yield Target("First start: Label Studio / ours", "at least", 4, "x", times_less("First start (s)", "label_studio"))
+    for name in ("Idle memory, proportional (MB)", "Idle memory, resident (MB)"):
+        yield Target(name, "at most", 200, "", operator.itemgetter(name))
+    name = f"{sizes.readers} simulated readers"
+    yield Target(f"{name}, p95 (ms)", "at most", 100, "", operator.itemgetter("Hundreds: decision, p95 (ms)"))
+    for fault in ("errors", "lost reads", "over-read items"):
+        yield Target(f"{name}, {fault}", "at most", 0, "", operator.itemgetter(f"Hundreds: {fault}"))
+
 
 def table(results: Results, titles: dict[str, str], sizes: Sizes) -> str:
     """A dash stands for a target whose figures were not all taken."""

@@ -23,6 +23,8 @@ class Sizes:
     ahead: int = 50_000
     decisions: int = 200
     seconds: int = 15
+    readers: int = 500
+    paced: int = 300
     paints: int = 100
     peer_paints: int = 40
 

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import sys
 import threading
 import time
 import webbrowser
@@ -23,6 +24,8 @@ GRACE_SECONDS = 12  # for the requests in flight, and then for the running jobs
 
 def _application() -> Callable[..., Any]:
     exit_with_parent()
+    if not os.environ.get("DATABASE_URL"):  # or REST framework would load PostgreSQL's driver, to no purpose
+        sys.modules["django.contrib.postgres"] = None  # type: ignore[assignment]
     application: Callable[..., Any] = import_module("config.wsgi").application
     # This imports every page now, so that the first reader does not wait.
     import_module("django.urls").get_resolver().reverse_dict  # noqa: B018

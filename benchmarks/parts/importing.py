@@ -53,13 +53,13 @@ def meanwhile(sample: Callable[[], float], pause: float) -> Iterator[list[float]
         thread.join()
 
 
-def megabytes(product: Product) -> float:
-    """Resident, summed over the server's processes, so that the pages which they share count several times."""
+def megabytes(product: Product, kind: str = "rss") -> float:
+    """Summed over the server's processes. A page that they share counts for each in `rss`, and is split in `pss`."""
     assert product.process
     total = 0
     for process in (product.process, *product.process.children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
+            total += getattr(process.memory_info() if kind == "rss" else process.memory_full_info(), kind)
     return total / 1e6
 
 

@@ -8,6 +8,7 @@ import secrets
 import subprocess
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import requests
@@ -44,11 +45,14 @@ class Doubleread(Product):
     title = "Doubleread, SQLite"
     item_selector = ".evidence"
 
-    def start(self) -> None:
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.env["DOUBLEREAD_DATA"] = str(folder / "data")
+
+    def start(self, *options: str) -> None:
         self.desks: dict[Client, Desk] = {}
         self.names: dict[str, str] = {}  # by e-mail address
-        self.env["DOUBLEREAD_DATA"] = str(self.folder / "data")
-        self.serve([PROGRAM, "serve", "--host", HOST, "--port", str(self.port)], "/healthz")
+        self.serve([PROGRAM, "serve", "--host", HOST, "--port", str(self.port), *options], "/sign-in/")
 
     def command(self, *arguments: str) -> str:
         done = subprocess.run([PROGRAM, *arguments], cwd=self.folder, env=self.env, capture_output=True, text=True)
@@ -79,6 +83,9 @@ class Doubleread(Product):
             "-c",
             f"import runpy; runpy.run_path({str(CHECKOUT / 'benchmarks/seed.py')!r})['seed']({RATIONALE!r})",
         )
+        return self.api()
+
+    def api(self) -> Client:
         api = Client(self.url)
         api.headers["Authorization"] = f"Bearer {self.command('token', COORDINATOR).strip()}"
         return api
@@ -87,15 +94,25 @@ class Doubleread(Product):
         api = self.store_reads(texts, len(texts))
         return lambda: api.call("GET", f"/api/v1/projects/{SLUG}/export/reads.csv").text
 
-    def signed_in(self, email: str, name: str = "") -> Client:
-        person, link = Client(self.url, name), self.command("link", email).strip()
+    def signed_in(self, email: str, name: str = "", link: str = "") -> Client:
+        person, link = Client(self.url, name), link or self.command("link", email).strip()
         person.call("GET", link)
         person.call("POST", link, data={"csrfmiddlewaretoken": person.cookies["csrftoken"]})
         return person
 
-    def sign_in(self, name: str) -> Client:
-        email = READERS[len(self.names)]
-        reader, self.names[email] = self.signed_in(email, name), name
+    def sign_in_many(self, count: int) -> list[Client]:
+        """New readers, each by their invitation."""
+        api, base, readers = self.api(), f"/api/v1/projects/{SLUG}/members/", []
+        emails = [f"many{number}@example.org" for number in range(count)]
+        for email in emails:
+            member = api.call("POST", base, json={"email": email, "roles": ["reader"]}).json()
+            link = api.call("POST", f"{base}{member['id']}/invitation/").json()["path"]
+            readers.append(self.sign_in(email, email, link))
+        return readers
+
+    def sign_in(self, name: str, email: str = "", link: str = "") -> Client:
+        email = email or READERS[len(self.names)]
+        reader, self.names[email] = self.signed_in(email, name, link), name
         [person] = re.findall(r'data-person="([^"]+)"', reader.call("GET", f"/projects/{SLUG}/read/").text)
         reader.headers["X-CSRFToken"] = reader.cookies["csrftoken"] or ""
         self.desks[reader] = Desk(person, {})

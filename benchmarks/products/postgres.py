@@ -34,7 +34,7 @@ class DoublereadOnPostgres(Doubleread):
     @contextmanager
     def fresh(cls) -> Iterator[Self]:
         with database() as url, super().fresh() as site:
-            site.env["DATABASE_URL"] = url
+            site.env |= {"DATABASE_URL": url, "REDIS_URL": os.environ.get("REDIS_URL", "")}
             yield site
 
 
