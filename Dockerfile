@@ -2,7 +2,7 @@ FROM python:3.11-slim AS build
 RUN pip install --no-cache-dir "uv>=0.8,<1"
 WORKDIR /src
 COPY . .
-RUN UV_PROJECT_ENVIRONMENT=/opt/doubleread uv sync --frozen --no-dev --no-editable --extra s3 --compile-bytecode
+RUN UV_PROJECT_ENVIRONMENT=/opt/doubleread uv sync --frozen --no-dev --no-editable --all-extras --compile-bytecode
 
 FROM python:3.11-slim
 COPY --from=build /opt/doubleread /opt/doubleread

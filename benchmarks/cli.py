@@ -16,6 +16,7 @@ from benchmarks.parts.hundreds import hundreds
 from benchmarks.parts.importing import importing
 from benchmarks.parts.load import load
 from benchmarks.parts.paint import paint
+from benchmarks.parts.pictures import pictures
 from benchmarks.parts.results import exporting, many_reads
 from benchmarks.parts.scale import scale
 from benchmarks.parts.starting import starting
@@ -36,7 +37,7 @@ ADAPTERS: dict[str, type[Site]] = {
     "potato": Potato,
 }
 TITLES = {name: adapter.title for name, adapter in ADAPTERS.items()}
-PARTS = ["decision", "bytes", "paint", "load", "scale", "import", "export", "reads", "start", "hundreds"]
+PARTS = ["decision", "bytes", "paint", "load", "scale", "import", "export", "reads", "start", "hundreds", "pictures"]
 SIZE_HELP = {
     "items": "items in the study",
     "imported": "import: items in the file",
@@ -78,6 +79,8 @@ def measure(adapter: type[Site], parts: set[str], sizes: Sizes) -> figures.Figur
         yield from exporting(adapter, sizes)
     if "reads" in parts and issubclass(adapter, Doubleread):
         yield from many_reads(adapter, sizes)
+    if "pictures" in parts and issubclass(adapter, Doubleread):
+        yield from pictures(adapter, sizes)
     if "start" in parts and adapter in (Doubleread, LabelStudio):
         yield from starting(adapter)
     if "hundreds" in parts and adapter is DoublereadOnPostgres:
@@ -104,8 +107,8 @@ def options() -> tuple[list[str], set[str], Sizes, Path | None]:
         parser.error(f"--items must be at least {needed}, or the readers run out of work")
     if "scale" in parts and sizes.large < sizes.ahead + needed:
         parser.error(f"--large must be at least {sizes.ahead + needed}, or the leading reader runs out of work")
-    if parts & {"bytes", "paint"} and not chromium.EXECUTABLE:
-        parser.error("the bytes and paint parts need chromium on PATH")
+    if parts & {"bytes", "paint", "pictures"} and not chromium.EXECUTABLE:
+        parser.error("the bytes, paint and pictures parts need chromium on PATH")
     return products, parts, sizes, args.json
 
 

@@ -88,6 +88,8 @@ def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
     yield Target("First start: Label Studio / ours", "at least", 4, "x", times_less("First start (s)", "label_studio"))
     for name in ("Idle memory, proportional (MB)", "Idle memory, resident (MB)"):
         yield Target(name, "at most", 200, "", operator.itemgetter(name))
+    for name in ("Key to picture +80 ms, median (ms)", "Key to picture +80 ms, p95 (ms)"):
+        yield Target(name, "at most", 50, "", operator.itemgetter(name))
     name = f"{sizes.readers} simulated readers"
     yield Target(f"{name}, p95 (ms)", "at most", 100, "", operator.itemgetter("Hundreds: decision, p95 (ms)"))
     for fault in ("errors", "lost reads", "over-read items"):

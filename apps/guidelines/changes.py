@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from apps.core.errors import Invalid
 from apps.core.shapes import Name, Paragraph, Shape
-from apps.guidelines.questions import Question
+from apps.guidelines.questions import Choice, Question
 from apps.guidelines.questions.labels import Labelled
 
 ANY = "*"
@@ -40,10 +40,14 @@ class Effect(BaseModel):
             return None
         carried = {}
         for key, answer in answers.items():
-            affected, labels = self.affects.get(key, []), answer if isinstance(answer, list) else [answer]
+            affected, parts = self.affects.get(key, []), answer if isinstance(answer, list) else [answer]
+            marked = isinstance(answer, list) and any(isinstance(part, dict) for part in parts)
+            labels = [part["label"] for part in parts] if marked else parts
             if ANY in affected or any(label in affected for label in labels):
                 return None
-            if key in self.maps and answer is not None:
+            if key in self.maps and marked:
+                answer = [mark | {"label": self.maps[key].get(mark["label"], mark["label"])} for mark in parts]
+            elif key in self.maps and answer is not None:
                 labels = list(dict.fromkeys(self.maps[key].get(label, label) for label in labels))
                 answer = labels if isinstance(answer, list) else labels[0]
             if key not in self.dropped:
@@ -89,7 +93,7 @@ def effect(old: Sequence[Question], new: Sequence[Question], change: Change) -> 
         result.affects[key] = [ANY] if was.scale != now.scale else leaving
         # A new label splits those that items may leave. With none named, it could take items from any.
         result.redo_all |= bool(set(_labels(now)) - {*_labels(was), *mapped.values()}) and not result.affects[key]
-        result.recount |= was.rule != now.rule and not _labels(now)
+        result.recount |= was.rule != now.rule and not isinstance(now, Choice)
         if was.when and now.when:  # a read after which this question is now asked, or no longer, is not whole
             earlier, moved = was.when.question, result.maps.get(was.when.question, {})
             asked = (was.when.answer, now.when.answer)

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from pathlib import Path
 from uuid import uuid4
 
 from django.core.files.uploadedfile import UploadedFile
@@ -6,6 +8,7 @@ from django.db.models import Q
 from apps.audit.actions import record
 from apps.core.db import locked, write
 from apps.core.errors import Invalid, Refusal
+from apps.imports import archives
 from apps.imports.files import open_table, preview
 from apps.imports.jobs import KEEP_FILE, delete_file, forget_file, run_import
 from apps.imports.models import Import
@@ -17,18 +20,36 @@ from apps.projects.models import Member
 from apps.projects.queries import require
 from apps.tasks.models import Task
 from apps.tasks.staging import exclusive
+from doubleread.errors import InputError
 
 
-def receive(coordinator: Member, file: UploadedFile | None, kind: str) -> Import:
+def receive(coordinator: Member, files: Sequence[UploadedFile], kind: str) -> Import:
     require(coordinator, "coordinator")
-    if file is None or kind not in Import.Kind.values:
+    if not files or kind not in Import.Kind.values:
         raise Invalid("invalid", "Send a file, and as its kind items or reads.")
-    upload = Import(owner=coordinator, kind=kind, name=file.name or "")
-    upload.file.save(uuid4().hex, file, save=False)
+    upload = Import(owner=coordinator, kind=kind, name=files[0].name or "")
+    if kind == Import.Kind.ITEMS and archives.holds_media(files):
+        _take_apart(upload, files)
+        return _keep(upload)
+    upload.file.save(uuid4().hex, files[0], save=False)
     upload.holds_both = not upload.name.lower().endswith(".xlsx") and preview(upload, Source()).label_studio
     if upload.holds_both and not item_set(coordinator.project_id):
         upload.kind = Import.Kind.ITEMS  # reads need their items first
     return _keep(upload)
+
+
+def _take_apart(upload: Import, files: Sequence[UploadedFile]) -> None:
+    try:
+        if len(files) == 1 and upload.name.lower().endswith(".zip"):
+            upload.archive.save(uuid4().hex, files[0], save=False)
+        else:
+            upload.archive, upload.name = archives.as_zip(files), "the files"
+        upload.file = uuid4().hex
+        found = archives.opened(Path(upload.archive.path), upload.name)
+        upload.name = archives.write_table(found, upload.name, Path(upload.file.path))[-255:]
+    except InputError as error:
+        delete_file(upload)
+        raise Invalid("invalid_file", str(error)) from None
 
 
 @write()
@@ -76,9 +97,18 @@ def switch(upload: Import) -> Import:
     if not upload.file:
         raise Refusal("file_gone", "The file is no longer kept. Upload it again.")
     kind = Import.Kind.READS if upload.kind == Import.Kind.ITEMS else Import.Kind.ITEMS
-    other = _keep(Import(owner=upload.owner, kind=kind, name=upload.name, file=upload.file.name, holds_both=True))
+    other = _keep(
+        Import(
+            owner=upload.owner,
+            kind=kind,
+            name=upload.name,
+            file=upload.file.name,
+            archive=upload.archive.name or "",
+            holds_both=True,
+        )
+    )
     earlier = Import.objects.filter(pk=upload.pk)
-    earlier.update(file="") if upload.state == Import.State.DONE else earlier.delete()
+    earlier.update(file="", archive="") if upload.state == Import.State.DONE else earlier.delete()
     return other
 
 
@@ -96,7 +126,7 @@ def cancel(upload: Import) -> None:
 def remove_items(coordinator: Member) -> None:
     """Start again, with another file or other columns."""
     require(coordinator, "coordinator")
-    with exclusive(coordinator.project) as steps, steps.step():
+    with exclusive(coordinator.project, media=True) as steps, steps.step():
         if Task.objects.filter(round__project=coordinator.project_id).exists():
             raise Refusal("in_rounds", "Items cannot be removed once a round holds any.")
         drop_items(coordinator.project, actor_id=coordinator.user_id)

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from apps.guidelines.cells import parts_of
 from apps.guidelines.queries import latest_wording
 from apps.guidelines.questions import Question
 from apps.guidelines.questions.labels import Labelled
-from apps.imports import label_studio
+from apps.imports import archives, label_studio
 from apps.imports.files import Preview
 from apps.imports.models import Import
 from apps.items.columns import Columns
 from apps.items.fields import as_text
 from apps.items.queries import item_set
+from doubleread.media.base import Unusable
+from doubleread.media.sources import SUFFIXES, Sources, suffix
 from doubleread.tables.columns import loose, matches
 
 ID = re.compile(r"id$|^(ref|reference|key|no|number|doi|accession|item|case)$")
@@ -48,7 +52,25 @@ def columns_for(upload: Import, preview: Preview) -> dict[str, Any]:
             and all(matches(name, preview.columns) for name in Columns(**options["columns"]).named)
         ):
             return dict(options["columns"])
-    return _item_columns(preview, questions, holds_both=upload.holds_both)
+    guess = _item_columns(preview, questions, holds_both=upload.holds_both)
+    if paths := _paths(upload, preview):
+        media = [column for column in paths if column != guess["id"]] or paths
+        guess |= {"reader": media, "media": media}
+    return guess
+
+
+def _paths(upload: Import, preview: Preview) -> list[str]:
+    """The columns that name the files which came with the table."""
+    if not upload.archive:
+        return []
+    sources = Sources(archives.opened(Path(upload.archive.path), upload.name))
+
+    def there(path: str) -> bool:
+        with suppress(Unusable):
+            return bool(suffix(path) in SUFFIXES or sources.paths(path))
+        return False
+
+    return [column for column in preview.columns if any(map(there, _texts(preview, column)[:5]))]
 
 
 def _item_columns(preview: Preview, questions: Sequence[Question], *, holds_both: bool) -> dict[str, Any]:

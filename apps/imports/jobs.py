@@ -1,5 +1,6 @@
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from django.db.models import F
@@ -12,6 +13,7 @@ from apps.core.errors import Refusal, is_outage
 from apps.core.shapes import parse
 from apps.guidelines.actions import publish_first
 from apps.guidelines.queries import latest_wording
+from apps.imports import archives
 from apps.imports.files import open_table
 from apps.imports.models import Import
 from apps.imports.options import ItemOptions, ReadOptions
@@ -46,7 +48,7 @@ def run_import(import_id: int) -> None:
     if upload is None:
         return
     try:
-        with suppress(Cancelled), exclusive(upload.owner.project, f"import {import_id}") as steps:
+        with suppress(Cancelled), exclusive(upload.owner.project, f"import {import_id}", media=True) as steps:
             if running.filter(result__isnull=True).update(attempts=F("attempts") + 1):
                 if upload.attempts >= MAX_ATTEMPTS:
                     raise Refusal("failed", "The server could not finish this import. Its log has the cause.")
@@ -79,15 +81,18 @@ def _items(upload: Import, steps: Steps) -> None:
     if columns is None or (options.columns and options.columns.uses != columns.uses):
         raise Refusal("columns", "The project's items have changed since this import was started. Start it again.")
     table = open_table(upload, options, columns.named)
-    staging = Staging(steps, table, columns, only_new=options.only_new, repeats=upload.holds_both)
-    staged = staging.run(lambda: _report(upload, progress=table.progress))
+    files = archives.opened(Path(upload.archive.path), upload.name) if upload.archive else None
+    staging = Staging(steps, table, columns, files, only_new=options.only_new, repeats=upload.holds_both)
+    staged = staging.run(lambda: _report(upload, progress=staging.progress))
     revised = RevisedTasks(project, table)
     update_planner(Item)
     with steps.step():
         revised.apply()
         accept_items(project, staged)
         record_import(project, staged, actor_id=upload.owner.user_id)
-        _report(upload, result={"added": staged.added, "changed": staged.changed, "skipped": staged.skipped})
+        result = {"added": staged.added, "changed": staged.changed, "skipped": staged.skipped}
+        burned_in = {"burned_in": {"items": len(staged.burned_in), "first": staged.burned_in[:10]}}
+        _report(upload, result=result | (burned_in if staged.burned_in else {}))
 
 
 def _reads(upload: Import, steps: Steps) -> None:
@@ -115,7 +120,8 @@ def _reads(upload: Import, steps: Steps) -> None:
 
 def delete_file(upload: Import) -> None:
     upload.file.delete(save=False)
-    Import.objects.filter(pk=upload.pk).update(file="")
+    upload.archive.delete(save=False)
+    Import.objects.filter(pk=upload.pk).update(file="", archive="")
 
 
 def forget_file(import_id: int) -> None:

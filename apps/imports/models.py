@@ -21,6 +21,7 @@ class Import(models.Model):
     kind = models.CharField(max_length=5, choices=Kind)
     name = models.CharField(max_length=255)
     file = models.FileField(blank=True)  # deleted once it is no longer needed
+    archive = models.FileField(blank=True)  # a zip of the media that the file names
     holds_both = models.BooleanField(default=False)  # items and reads, so an item may stand on several rows
     created_at = models.DateTimeField(default=timezone.now)
 

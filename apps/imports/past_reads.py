@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.core.errors import Invalid
 from apps.guidelines.cells import Meanings, Parts, answers_in, parts_of
-from apps.guidelines.questions import Question
+from apps.guidelines.questions import Marks, Question
 from apps.guidelines.questions.labels import CANNOT_ASSESS, Labelled
 from apps.guidelines.questions.number import number_in
 from apps.imports.options import ReadColumns
@@ -55,6 +55,8 @@ class PastReads:
         columns, needed = self._columns, [question.key for question in self._questions if question.compared]
         if unknown := set(columns.answers) - {question.key for question in self._questions}:
             raise Invalid("invalid", f"answers: the guideline has no question {min(unknown)!r}.")
+        if any(isinstance(one, Marks) and (one.compared or one.key in columns.answers) for one in self._questions):
+            raise Invalid("invalid", "The guideline asks for marks, and those cannot be imported from a table.")
         if columns.readers and len(needed) > 1:
             raise Invalid("invalid", "A column for each reader holds one question, and the guideline has several.")
         if columns.answers and (missing := [key for key in needed if key not in columns.answers]):

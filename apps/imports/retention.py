@@ -21,6 +21,7 @@ from apps.imports.jobs import delete_file
 from apps.imports.models import Import
 from apps.items.actions import check_again
 from apps.items.models import MAX_ID_LENGTH, Item
+from apps.items.preparing import sweep
 from apps.items.queries import items
 from apps.jobs.actions import enqueue
 from apps.metrics.jobs import refresh_soon, summarise_checkpoint
@@ -104,6 +105,7 @@ def _erase(erasure: Erasure, steps: Steps) -> None:
             lock_project(project.pk)
             rounds |= _erase_items(project.pk, ids)
         numbers.update(Item.objects.filter(pk__in=ids).values_list("number", flat=True))
+    sweep(project.pk)
     releases = Release.objects.filter(round__in=rounds, state=Release.State.DONE)
     for release in releases:
         _delete_files(release)

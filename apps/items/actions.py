@@ -23,6 +23,7 @@ def accept_items(project: Project, staged: Staged) -> None:
     if not found.count:
         found.columns_json = staged.columns.model_dump_json(exclude_defaults=True)
     found.count, found.names, found.revising = found.count + staged.added, staged.names, staged.changed > 0
+    found.burned_in += len(staged.burned_in)
     found.save()
     if staged.added:
         check_again(project.pk)
@@ -35,7 +36,7 @@ def record_import(project: Project, staged: Staged, *, actor_id: int | None) -> 
 @write()
 def drop_items(project: Project, *, actor_id: int | None) -> None:
     """Hide every item, for `tidy_items` to delete."""
-    ItemSet.objects.filter(project=project).update(count=0, names=[], edition=F("edition") + 1)
+    ItemSet.objects.filter(project=project).update(count=0, burned_in=0, names=[], edition=F("edition") + 1)
     record("items.removed", actor_id, project.pk)
 
 

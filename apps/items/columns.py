@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from apps.core.shapes import Name, Shape, Text
 from apps.items.fields import Field
+from apps.items.locating import OpenAt
 from doubleread import identifiers
 
 Masks = dict[Name, list[identifiers.Kind]]
@@ -29,6 +30,9 @@ class Columns(Shape):
     leave_out: list[Name] = []  # columns that are not stored at all
     mask: Masks = {}
 
+    media: list[Name] = []  # columns that hold the paths of files
+    open_at: dict[Name, OpenAt] = {}
+
     markdown: list[Name] = []
     table: list[Name] = []
     side_by_side: Annotated[list[Name], Rule(min_length=2, max_length=2)] | None = None
@@ -42,9 +46,13 @@ class Columns(Shape):
             if [other.lower() for other in shown].count(name.lower()) > 1:
                 raise ValueError(f"{name!r} is named twice; adjudicators see the readers' fields already")
         located = [self.passage.field] if self.passage else []
-        for name in (*self.markdown, *self.table, *(self.side_by_side or []), *located, *self.mask):
+        for name in (*self.markdown, *self.table, *(self.side_by_side or []), *located, *self.mask, *self.media):
             if name not in shown:
                 raise ValueError(f"{name!r} is not shown to anyone; name it in reader or adjudicator too")
+        if both := set(self.media) & {*self.markdown, *self.table, *located}:
+            raise ValueError(f"{min(both)!r} holds files, so it cannot also be shown as text")
+        if others := self.open_at.keys() - set(self.media):
+            raise ValueError(f"open_at is for media, and {min(others)!r} is none")
         for name in self.table:
             if name in (*self.markdown, *(self.side_by_side or []), *located):
                 raise ValueError(f"{name!r} is in the table, so it cannot also be shown another way")
@@ -60,6 +68,7 @@ class Columns(Shape):
     @property
     def named(self) -> list[str]:
         offsets = [self.passage.start, self.passage.end] if self.passage else []
+        offsets += [column for at in self.open_at.values() for column in at.columns.values()]
         return list(dict.fromkeys(filter(None, [*self.reader, *self.adjudicator, self.id, self.group, *offsets])))
 
     @property
@@ -70,9 +79,11 @@ class Columns(Shape):
     @cached_property
     def fields(self) -> list[Field]:
         displays = dict.fromkeys(self.markdown, Field.Display.MARKDOWN) | dict.fromkeys(self.table, Field.Display.TABLE)
+        displays |= dict.fromkeys(self.media, Field.Display.MEDIA)
         return [
             Field(
                 name=name,
+                place=place,
                 audience=Field.Audience.READER if name in self.reader else Field.Audience.ADJUDICATOR,
                 display=displays.get(name, Field.Display.TEXT),
                 paired=name in (self.side_by_side or []),
@@ -80,5 +91,5 @@ class Columns(Shape):
                 search=self.search,
                 mask=self.mask.get(name, []),
             )
-            for name in self.reader + self.adjudicator
+            for place, name in enumerate(self.reader + self.adjudicator)
         ]

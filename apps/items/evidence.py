@@ -1,5 +1,6 @@
 """An item's fields as the screen shows them, with the passages that matter already found."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from apps.items import media
 from apps.items.fields import Field, as_text
 
 MAX_HITS = 500
@@ -58,7 +60,8 @@ def _marked(text: str, spans: Iterable[Span], located: Span | None = None) -> st
         mark = "<mark data-located>" if (start, end) == located else "<mark>"
         parts += [escape(text[done:start]), mark, escape(text[start:end]), "</mark>"]
         done = end
-    return "".join([*parts, escape(text[done:])])
+    # A browser would drop a bare carriage return, and every later offset would be one too few.
+    return "".join([*parts, escape(text[done:])]).replace("\r", "&#13;")
 
 
 def _marked_token(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
@@ -84,17 +87,22 @@ def _html(field: Field, content: Mapping[str, Any]) -> SafeString:
 
 @dataclass
 class Block:
-    """One field, two side by side, or a table of facts."""
+    """One field, two side by side, a table of facts, or the media."""
 
     table: bool
     parts: list[tuple[Field | str, str]]
+    media: bool = False  # then each part is what its viewer needs, as JSON
 
 
-def blocks(fields: Iterable[Field], content: Mapping[str, Any]) -> list[Block]:
-    """Facts gather in one table and paired fields in one row, each where its first field stands."""
+def blocks(fields: Iterable[Field], content: Mapping[str, Any], media_url: str = "") -> list[Block]:
+    """Facts gather in one table, and media and paired fields in a row, each where its first field stands."""
     found: dict[str, Block] = {}
     for field in fields:
-        if field.display == Field.Display.TABLE:
+        if field.is_media:
+            if about := media.medium(content, field.name):
+                shown = json.dumps(media.for_a_viewer(about, f"{media_url}{field.place}/"))
+                found.setdefault(media.KEY, Block(False, [], media=True)).parts.append((field, shown))
+        elif field.display == Field.Display.TABLE:
             value = field.value(content)
             facts = value if isinstance(value, dict) else {field.name: value}
             found.setdefault(" table", Block(True, [])).parts += [(name, as_text(facts[name])) for name in facts]

@@ -4,6 +4,7 @@ from enum import StrEnum
 from json import dumps
 from typing import Any
 
+from apps.items import media
 from doubleread import identifiers
 
 
@@ -19,8 +20,10 @@ class Field:
         TEXT = "text"
         MARKDOWN = "markdown"
         TABLE = "table"
+        MEDIA = "media"
 
     name: str
+    place: int  # among the shown fields
     audience: Audience
     display: Display
     paired: bool  # shown beside the other paired field
@@ -28,8 +31,16 @@ class Field:
     search: Sequence[str]  # terms to highlight
     mask: Sequence[identifiers.Kind]
 
+    @property
+    def is_media(self) -> bool:
+        return self.display == self.Display.MEDIA
+
     def value(self, content: Mapping[str, Any]) -> Any:
         """As it is shown."""
+        return media.in_words(media.medium(content, self.name)) if self.is_media else self.exported(content)
+
+    def exported(self, content: Mapping[str, Any]) -> Any:
+        """A medium goes by its path."""
         return self._masked(content.get(self.name)) if self.mask else content.get(self.name)
 
     def _masked(self, value: Any) -> Any:

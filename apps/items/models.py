@@ -21,6 +21,7 @@ class ItemSet(models.Model):
     edition = models.PositiveIntegerField(default=0)  # counts the changes to the items
 
     checked = models.PositiveIntegerField(default=0)  # how many items the identifier check has been through
+    burned_in = models.PositiveIntegerField(default=0)  # how many of them have DICOM that says it has text in it
     identifiers = models.JSONField(null=True)  # what it found, once it has finished
 
     @property

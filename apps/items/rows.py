@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
+from apps.items import media
 from apps.items.columns import Columns
 from apps.items.evidence import passage
 from apps.items.fields import as_text
 from apps.items.models import MAX_ID_LENGTH
+from apps.items.preparing import Preparer
 from doubleread.tables import Table
 
 INVISIBLE = re.compile("[\x85\u00ad\u1680\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
@@ -27,7 +29,9 @@ class Row(NamedTuple):
     content: dict[str, Any]
 
 
-def item_rows(table: Table, columns: Columns, known: Sequence[str] = ()) -> Iterator[Row]:
+def item_rows(
+    table: Table, columns: Columns, known: Sequence[str] = (), preparer: Preparer | None = None
+) -> Iterator[Row]:
     """`known` names the project's fields so far, whose spelling a later file's columns take."""
     located = [field for field in columns.fields if field.offsets]
     spelling = {column: name for name in known if (column := table.column(name)) and column != name}
@@ -45,6 +49,12 @@ def item_rows(table: Table, columns: Columns, known: Sequence[str] = ()) -> Iter
         if not any(seen):
             raise table.error(line, f"a reader would see nothing: {', '.join(reader)} is empty")
         try:
+            if preparer:
+                content[media.KEY] = found = preparer.media_of(external_id, content)
+                seen = [
+                    found[name]["digest"].encode() if name in found else text
+                    for name, text in zip(reader, seen, strict=True)
+                ]
             for field in located:
                 passage(field, content)
         except ValueError as error:

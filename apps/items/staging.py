@@ -7,12 +7,15 @@ from typing import Any
 from pydantic_core import to_json
 
 from apps.core.bulk import STEP, copy_rows, texts
+from apps.items import media
 from apps.items.columns import Columns
 from apps.items.fields import as_text
 from apps.items.models import Item, Revision
+from apps.items.preparing import Preparer
 from apps.items.queries import item_set
 from apps.items.rows import Row, item_rows
 from apps.projects.claims import Steps
+from doubleread.media.files import Files
 from doubleread.tables import Table
 
 MAX_ITEMS = 5_000_000
@@ -26,13 +29,21 @@ class Staged:
     added: int = 0
     changed: int = 0
     skipped: int = 0
+    burned_in: list[str] = field(default_factory=list)  # the ids of new items whose DICOM says that it has text in it
 
 
 class Staging:
     """`only_new` leaves the items that are there as they are. With `repeats`, a row may stand in the file again."""
 
     def __init__(
-        self, steps: Steps, table: Table, columns: Columns, *, only_new: bool = False, repeats: bool = False
+        self,
+        steps: Steps,
+        table: Table,
+        columns: Columns,
+        files: Files | None = None,
+        *,
+        only_new: bool = False,
+        repeats: bool = False,
     ) -> None:
         self._steps, self._table, self._only_new = steps, table, only_new
         self._repeats = repeats or not columns.id
@@ -41,9 +52,17 @@ class Staging:
         self._known: list[str] = before.names if before else []
         self._met = bytearray(self._count + 1)  # by number, the items that a row has named
         self._staged = Staged(columns)
+        self._preparer = Preparer(steps.project.pk, columns, files) if columns.media else None
+
+    @property
+    def progress(self) -> float:
+        return (self._preparer or self._table).progress
 
     def run(self, on_step: Callable[[], None] = lambda: None) -> Staged:
         staged = self._staged
+        if self._preparer:
+            self._preparer.on_progress = on_step
+            self._preparer.check(self._table)
         for batch in self._batches():
             self._write(batch, on_step)
             batch.clear()  # before the next is read
@@ -61,18 +80,20 @@ class Staging:
             (project_id, number, row.external_id, row.group, row.fingerprint, text)
             for number, (row, text) in enumerate(new, first)
         ]
+        if self._preparer:
+            staged.burned_in += [row.external_id for row, _ in new if media.has_burned_in_text(row.content)]
         staged.added, staged.changed = staged.added + len(new), staged.changed + len(revised)
         with self._steps.step():
             copy_rows(Item, ["project", "number", "external_id", "group", "fingerprint", "content"], rows)
             copy_rows(Revision, ["project", "item", "line", "group", "fingerprint", "content"], revised)
             on_step()
 
-    def _rows(self) -> Iterator[Row]:
-        return item_rows(self._table, self._staged.columns, self._known)
+    def _rows(self, preparer: Preparer | None = None) -> Iterator[Row]:
+        return item_rows(self._table, self._staged.columns, self._known, preparer)
 
     def _batches(self) -> Iterator[list[tuple[Row, str]]]:
         batch, size = [], 0
-        for row in self._rows():
+        for row in self._rows(self._preparer):
             text = to_json(row.content).decode()
             batch.append((row, text))
             size += len(text)

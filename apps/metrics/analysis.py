@@ -8,10 +8,22 @@ import numpy as np
 from django.db.models.functions import Left
 
 from apps.calibration.queries import readers as checked_readers
-from apps.guidelines.questions import Choice, Multi, Number, Question
+from apps.guidelines.questions import Choice, Marks, Multi, Number, Question
 from apps.metrics import certainty, cuts, readers, tallies
 from apps.metrics.doubts import questionable
-from apps.metrics.pairs import NOT_ASKED, abstained, agreement, answered, compared, design, differing, places, units
+from apps.metrics.pairs import (
+    NOT_ASKED,
+    abstained,
+    agreement,
+    answered,
+    compared,
+    design,
+    differing,
+    on_marks,
+    places,
+    units,
+    values_of,
+)
 from apps.metrics.record import Record
 from apps.metrics.rulings import Rulings
 from apps.metrics.table import Array, Table, as_text, groups, numbered, pairs
@@ -80,20 +92,15 @@ def _votes(reads: Table, question: Question) -> Array:
     if not isinstance(question, Multi):
         return np.zeros(0, tallies.ENTRY)
     reads, known = reads[answered(reads, question)], {key: place for place, key in enumerate(question.names)}
-    ticked = [(row, known[key]) for row, answer in enumerate(_answers(reads, question)) for key in answer]
+    ticked = [(row, known[key]) for row, answer in enumerate(values_of(reads, question)) for key in answer]
     rows, labels = np.array(ticked, int).reshape(-1, 2).T
     return tallies.count(reads, rows, labels)
-
-
-def _answers(reads: Table, question: Question) -> list[Any]:
-    given = [answers.get(question.key) for answers in reads.texts["answers"]]
-    return [given[code] for code in reads.answers.tolist()]
 
 
 def _widest(reads: Table, question: Number) -> list[int]:
     """The tasks whose reads lie furthest apart."""
     reads = reads[answered(reads, question)]
-    (one, other), given = pairs(reads.task), np.array(_answers(reads, question), float)
+    (one, other), given = pairs(reads.task), np.array(values_of(reads, question), float)
     gaps = np.abs(given[one] - given[other])
     widest = np.argsort(-gaps, kind="stable")[: certainty.LEAST_CERTAIN]
     return list(dict.fromkeys(reads.task[one[widest[gaps[widest] > 0]]].tolist()))
@@ -102,7 +109,9 @@ def _widest(reads: Table, question: Number) -> list[int]:
 def _coefficients(reads: Table, question: Question, *, weighted: bool = False) -> Any:
     if isinstance(question, Choice):
         return agreement(reads, question, weighted=weighted)
-    columns: Any = reads.task, reads.member, _answers(reads, question)
+    if isinstance(question, Marks):
+        return on_marks(reads, question, weighted=weighted)
+    columns: Any = reads.task, reads.member, values_of(reads, question)
     if isinstance(question, Multi):
         return stats.multi_agreement(*columns, categories=list(question.names), **design(reads, weighted=weighted))
     return stats.number_agreement(*columns, **design(reads, weighted=weighted))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from apps.guidelines.questions import Choice, Multi, Question
+from apps.guidelines.questions import Choice, Marks, Multi, Question
 from apps.guidelines.questions.labels import CANNOT_ASSESS
 from apps.metrics.drawing import MOST_LABELS, Chart, intervals, matrix
 from apps.reads.models import Cause
@@ -14,6 +14,7 @@ FIGURES = {
     **{str(key): name for key, name in stats.COEFFICIENTS.items()},
     "exact_agreement": "The same set of labels",
     "icc": stats.NUMBER_FIGURES["icc"],
+    **stats.MARK_FIGURES,
 }
 
 
@@ -27,7 +28,18 @@ def coefficients(result: Any, about: str, only: Any = FIGURES) -> Chart:
         for key, name in FIGURES.items()
         if key in result and key in only
     ]
+    if "matched_f1" in result:
+        return intervals("How far the marks match", about, rows)
     return intervals("How far agreement exceeds chance", about, rows, marks=[TENTATIVE, RELIABLE])
+
+
+def mark_matrix(question: Marks, result: Any, about: str) -> Chart:
+    return matrix(
+        "Where marks differ",
+        f"{about}; a cell counts marks",
+        [*question.names.values(), "Not marked"],
+        result["matrix"],
+    )
 
 
 def charts(question: Question, figures: dict[str, Any], view: str, where: str) -> dict[str, Chart]:
@@ -43,6 +55,17 @@ def charts(question: Question, figures: dict[str, Any], view: str, where: str) -
         unit = "; an item of r reads counts r/2, spread over its pairs" * several
         found["matrix"] = matrix("Where readers differ", viewed + unit, names, result["matrix"])
         found["labels"] = intervals("Agreement on each label", viewed, _used_first(rows))
+    if isinstance(question, Marks):
+        each = zip(
+            question.names.values(),
+            counted["matrix"],
+            result["label_agreement"],
+            result["prevalence_intervals"],
+            strict=False,
+        )
+        rows = [_row(name, sum(cells), estimate, prevalence=share) for name, cells, estimate, share in each]
+        found["matrix"] = mark_matrix(question, result, viewed)
+        found["labels"] = intervals("Matched F1 for each label", viewed, _used_first(rows))
     if isinstance(question, Multi):
         rows = list(map(_ticked, question.names.values(), result["per_label"], counted["per_label"]))
         found["labels"] = intervals("Agreement on each label, when it is chosen", viewed, _used_first(rows))
@@ -76,4 +99,6 @@ def _compared(name: str, part: dict[str, Any]) -> dict[str, Any]:
 def plain_reading(question: Question, result: Any) -> list[str]:
     if isinstance(question, Choice):
         return stats.reading(result, question.names)
+    if isinstance(question, Marks):
+        return stats.mark_reading(result)
     return stats.multi_reading(result, question.names) if isinstance(question, Multi) else stats.number_reading(result)

@@ -5,9 +5,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 from apps.guidelines.models import GuidelineVersion
-from apps.guidelines.questions import Choice
+from apps.guidelines.questions import Choice, Marks
 from apps.metrics import drawing
-from apps.metrics.analysis_charts import coefficients
+from apps.metrics.analysis_charts import coefficients, mark_matrix
 from apps.reads.models import Cause
 from doubleread import stats
 
@@ -32,10 +32,14 @@ def agreement_panel(figures: dict[str, Any], version: GuidelineVersion) -> dict[
         "number": named(figures),
         "imported": figures.get("round"),
         "questions": [
-            _question(question, figures["questions"][question.key])
+            (
+                _question(question, figures["questions"][question.key])
+                if isinstance(question, Choice)
+                else _marks(question, figures["marks"][question.key])
+            )
             | {"abstentions": abstentions.get(question.key), "kept": urlencode(scope | {"question": question.key})}
             for question in version.questions
-            if isinstance(question, Choice)
+            if isinstance(question, Choice) or (isinstance(question, Marks) and question.compared)
         ],
     }
 
@@ -66,6 +70,20 @@ def _question(question: Choice, result: stats.Agreement) -> dict[str, Any]:
         "matrix": matrix,
         "coefficients": coefficients(result, prompt, HEADLINE[question.type == "ordinal"]),
         "reading": stats.reading(result, question.names),
+    }
+
+
+def _marks(question: Marks, result: dict[str, Any]) -> dict[str, Any]:
+    prompt = question.prompt or question.key
+    return {
+        "key": question.key,
+        "prompt": prompt,
+        "marks": True,
+        "paired_items": result["paired_items"],
+        "groups": result.get("groups"),
+        "matrix": mark_matrix(question, result, prompt),
+        "coefficients": coefficients(result, prompt),
+        "reading": stats.mark_reading(result),
     }
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from apps.calibration.models import Reference
-from apps.guidelines.questions.labels import CANNOT_ASSESS, Labelled
+from apps.guidelines.questions import Choice, Multi
+from apps.guidelines.questions.labels import CANNOT_ASSESS
 from apps.metrics.record import Record
 from apps.metrics.table import groups
 from apps.projects.models import Member
@@ -30,7 +31,10 @@ def questionable(record: Record) -> list[dict[str, Any]]:
     for task, rows in groups(reads.task):
         given = [reads.texts["answers"][code] for code in reads.answers[rows]]
         for question in version.questions:
-            if isinstance(question, Labelled) and (reference := references.get(task, {}).get(question.key)) is not None:
+            if (
+                isinstance(question, Choice | Multi)
+                and (reference := references.get(task, {}).get(question.key)) is not None
+            ):
                 said = [answers[question.key] for answers in given if question.key in answers]
                 figures = doubt(repr(question.in_order(reference)), list(map(repr, said)))
                 if figures["questionable"]:

@@ -11,8 +11,8 @@ from apps.adjudication.actions import NEEDS_A_CAUSE
 from apps.adjudication.models import LabelOfRecord, Ruling
 from apps.adjudication.queries import standing
 from apps.guidelines.models import GuidelineVersion
-from apps.guidelines.questions import Choice
-from apps.metrics.pairs import abstained, agreement, compared, differing
+from apps.guidelines.questions import Choice, Marks
+from apps.metrics.pairs import abstained, agreement, compared, differing, on_marks
 from apps.metrics.record import Record
 from apps.metrics.table import Table, groups, pairs
 from apps.reads.models import Channel
@@ -67,6 +67,7 @@ def _figures(reads: Table, version: GuidelineVersion) -> dict[str, Any]:
     return {
         "version": version.meaning,
         "questions": {q.key: agreement(reads, q) for q in version.questions if isinstance(q, Choice)},
+        "marks": {q.key: on_marks(reads, q) for q in compared(version) if isinstance(q, Marks)},
         "abstentions": {q.key: count for q in version.questions if (count := int(abstained(reads, q).sum()))},
     }
 

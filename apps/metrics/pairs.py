@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from apps.guidelines.models import GuidelineVersion
-from apps.guidelines.questions import Choice, Question
+from apps.guidelines.questions import Choice, Marks, Question
 from apps.guidelines.questions.labels import ABSTAINED
 from apps.metrics.table import Array, Table, numbered
 from doubleread import stats
@@ -54,6 +54,19 @@ def units(reads: Table) -> Array:
 def design(reads: Table, *, weighted: bool = False) -> dict[str, Any]:
     found = {"groups": reads.group} if (reads.group >= 0).any() else {}
     return found | ({"weights": reads.weight, "strata": reads.stratum} if weighted else {})
+
+
+def values_of(reads: Table, question: Question) -> list[Any]:
+    each = [answers.get(question.key) for answers in reads.texts["answers"]]
+    return [each[code] for code in reads.answers.tolist()]
+
+
+def on_marks(reads: Table, question: Marks, *, weighted: bool = False) -> dict[str, Any]:
+    reads = reads[answered(reads, question)]
+    sample = {"groups": reads.group, "weights": reads.weight if weighted else None}
+    return stats.mark_agreement(
+        reads.task, values_of(reads, question), categories=list(question.names), overlap=question.overlap, **sample
+    )
 
 
 def agreement(reads: Table, question: Choice, *, weighted: bool = False, abstentions: bool = False) -> stats.Agreement:

@@ -46,7 +46,7 @@ def _places() -> dict[str, Storage]:
 
 
 def _files() -> Iterator[tuple[str, str]]:
-    yield from (("uploads", name) for name in Import.objects.exclude(file="").values_list("file", flat=True))
+    yield from (("uploads", name) for names in Import.objects.values_list("file", "archive") for name in names if name)
     yield from ((place, name) for place in ("releases", "media") for name in walk(_places()[place]))
 
 

@@ -17,6 +17,7 @@ from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.queries import version
 from apps.guidelines.questions import clean_answers
 from apps.reads import visibility
+from apps.reads.marks import check_marks
 from apps.reads.models import Cause, Channel, FreeText, Read
 from apps.reads.queries import D
 from apps.scheduling.actions import count_decision
@@ -98,6 +99,7 @@ def store(
     """Store clean `answers` once, however often it is sent. `eligible` says whether this person's answer may count."""
     rationale, content["unsure"] = answer.rationale or "", answer.unsure
     _check_rationale(assignment.rationale_rule, rationale, hard=answer.unsure or None in answers.values())
+    check_marks(assignment, guideline.questions, answers)
     replaced = None
     if assignment.state in (State.DONE, State.SPARE, State.REDONE):
         chain = list(model._default_manager.filter(task=assignment.task, assignment=assignment).order_by("pk"))

@@ -25,7 +25,7 @@ from apps.reads import visibility
 from apps.reads.models import Read
 from apps.reads.visibility import Sight
 from apps.releases import chain
-from apps.releases.contents import facts, metadata, tables
+from apps.releases.contents import coco, facts, metadata, tables
 from apps.releases.contents.snapshot import Options, Snapshot
 from apps.releases.models import Release
 from apps.tasks.models import Exclusion, Round
@@ -145,6 +145,7 @@ def _write(release: Release) -> None:
     sight = Sight(round.project_id, [round], release.at)
     snapshot, reads = Snapshot(round.project, round, sight, Options(**release.options)), Record(sight)
     written = tables.write_tables(snapshot, reads, folder, earlier.folder if earlier and comparable else None)
+    coco.write_coco(snapshot, folder)
     log = {"link": link.number, "digest": link.digest}
     known = facts.achieved(snapshot, reads, tables.read_back(folder, "labels"))
     known |= {"number": release.number, "log": log, "changes": written.get("changes")}

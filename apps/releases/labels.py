@@ -13,7 +13,7 @@ from apps.core.bulk import raw_rows
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Choice, Question
 from apps.guidelines.questions.labels import ABSTAINED
-from apps.items.fields import as_text, values
+from apps.items.fields import as_text
 from apps.items.queries import shown_fields
 from apps.metrics import certainty
 from apps.reads.models import Read
@@ -175,7 +175,7 @@ def training(sight: Sight, history: bool) -> Table:
                     label, sure = _carried(label, question.key, frozen, current), None
                 if label.label is not None and task.content is not None:
                     soft = _shares(label.votes) if isinstance(question, Choice) else None
-                    fields = values(shown, task.content).values()
+                    fields = (field.exported(task.content) for field in shown)
                     yield (task.item_id, task.round.slug, question.key, *label[:5], soft, sure, *fields)
 
     return own_columns([*COLUMNS, "soft_label", "certainty"], [field.name for field in shown]), rows()

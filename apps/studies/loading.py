@@ -16,6 +16,7 @@ from apps.core.bulk import update_planner
 from apps.core.errors import Invalid, Refusal
 from apps.core.shapes import parse
 from apps.guidelines.actions import Content, begin_draft, publish_first
+from apps.imports import archives
 from apps.items.actions import accept_items, record_import
 from apps.items.columns import Columns
 from apps.items.models import Item
@@ -24,6 +25,7 @@ from apps.metrics.jobs import refresh_soon
 from apps.planning.planner import store_inputs
 from apps.projects.actions import About, SlugTaken, begin_project, create_project
 from apps.projects.models import Project
+from apps.reads.marks import check_fields
 from apps.releases.statements import Statements, store_statements
 from apps.scheduling.policy import Budget, store_budget
 from apps.studies.setup import free_slug
@@ -34,9 +36,11 @@ from apps.tasks.rounds import reader_ids, show_round
 from apps.tasks.staging import exclusive, stage_draw
 from apps.workflow.team import Membership, set_member
 from doubleread.errors import InputError
+from doubleread.media.files import Files, Folder, Loose
 from doubleread.tables import read_table
 from doubleread.tables.text import read_text
 
+FilesIn = Callable[[Path], Files]  # those that an items file may name
 Locate = Callable[[str], tuple[Path, str]]  # a file that a study names: where it is, and what messages call it
 
 
@@ -46,7 +50,7 @@ def load_study(path: Path, *, simulated: bool = False) -> Project:
     def beside(file: str) -> tuple[Path, str]:
         return path.parent / file, str(path.parent / file)
 
-    return _create(read_study(path, str(path)), str(path), beside, actor_id=None, simulated=simulated)
+    return _create(read_study(path, str(path)), str(path), beside, Folder, actor_id=None, simulated=simulated)
 
 
 def load_uploaded_study(user: User, uploads: Sequence[UploadedFile], *, any_slug: bool = False) -> Project:
@@ -73,18 +77,41 @@ def load_uploaded_study(user: User, uploads: Sequence[UploadedFile], *, any_slug
                 study.slug = free_slug(study.slug)
             own = next((member for member in study.members if member.email == user.email), None)
             study.members.append(Membership(email=user.email, roles=["coordinator", *(own.roles if own else [])]))
-            return _create(study, studies[0], sent, actor_id=user.pk)
+            return _create(study, studies[0], sent, lambda _: Loose(paths), actor_id=user.pk)
         except InputError as error:
             raise Invalid("invalid_file", str(error)) from None
 
 
-def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, simulated: bool = False) -> Project:
+def _create(
+    study: Study, name: str, locate: Locate, files_in: FilesIn, *, actor_id: int | None, simulated: bool = False
+) -> Project:
+    """The items file is a table, or a folder or zip of media with or without one."""
+    path, called = locate(study.items.file)
+    with TemporaryDirectory(dir=settings.MEDIA_ROOT) as scratch:
+        if path.is_dir() or called.lower().endswith(".zip"):
+            files: Files = Folder(path) if path.is_dir() else archives.opened(path, called)
+            called = archives.write_table(files, called, path := Path(scratch, "table"))
+        else:
+            files = files_in(path.parent)
+        return _build(study, name, locate, (path, called), files, actor_id=actor_id, simulated=simulated)
+
+
+def _build(
+    study: Study,
+    name: str,
+    locate: Locate,
+    items: tuple[Path, str],
+    files: Files,
+    *,
+    actor_id: int | None,
+    simulated: bool = False,
+) -> Project:
     text = read_text(*locate(study.guideline.file), MAX_BYTES) if study.guideline.file else study.guideline.text
     with _at(name, "guideline"):
         content = parse(Content, dict(study.guideline.model_dump(exclude={"file"}), text=text))
     columns = Columns(**study.items.model_dump(include=set(Columns.model_fields)))
     drawn_by = (field for plan in study.rounds for field in (plan.stratify, plan.batch) if field)
-    path, called = locate(study.items.file)
+    path, called = items
     required = list(dict.fromkeys([*columns.named, *drawn_by]))
     table = read_table(path, name=called, required=required, encoding=study.items.encoding, sheet=study.items.sheet)
     with _at(name, "slug"):
@@ -92,11 +119,13 @@ def _create(study: Study, name: str, locate: Locate, *, actor_id: int | None, si
             raise SlugTaken(study.slug)
     about = About(name=study.name or study.slug, concept=study.concept, decision=study.decision)
     project = begin_project(about, study.sessions, simulated=simulated)
-    with exclusive(project) as steps:
-        staged = Staging(steps, table, columns).run()
+    with exclusive(project, media=bool(columns.media)) as steps:
+        staged = Staging(steps, table, columns, files).run()
         with steps.step():
             accept_items(project, staged)
             begin_draft(project, content)  # so that the draws pass over its examples
+        with _at(name, "guideline"):
+            check_fields(project.pk, content.questions)
         update_planner(Item)
         draws = _draws(project, study, name)
         for one in draws.values():

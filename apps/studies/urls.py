@@ -91,6 +91,7 @@ project_calls = [
     path("", calls.project),
     path("items/", items.items_call),
     path("items/<int:number>/", items.item_call),
+    path("items/<int:number>/media/<int:place>/<str:part>", items.ItemMedium.as_view()),
     path("identifiers/", identifiers.identifiers_call),
     path("imports/", imports.imports_call),
     path("imports/<int:import_id>/", imports.import_call),

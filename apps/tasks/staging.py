@@ -15,6 +15,7 @@ from apps.core.db import locked, write
 from apps.core.heartbeat import renewing
 from apps.items.actions import tidy_items
 from apps.items.models import ItemSet
+from apps.items.preparing import sweep
 from apps.jobs.actions import enqueue
 from apps.projects.claims import LEASE, Busy, Steps
 from apps.projects.models import LOADING, Claim, Project
@@ -26,7 +27,8 @@ LEFT_OUT = "The round closed early, before this item's place in the draw."
 
 
 @contextmanager
-def exclusive(project: Project, holder: str = "") -> Iterator[Steps]:
+def exclusive(project: Project, holder: str = "", *, media: bool = False) -> Iterator[Steps]:
+    """With `media`, it ends by deleting the media that no item uses."""
     with write():
         steps = Steps(project, holder)
         enqueue(tidy_after_crash, project.pk, delay=LEASE)
@@ -37,20 +39,21 @@ def exclusive(project: Project, holder: str = "") -> Iterator[Steps]:
     finally:
         with suppress(Busy):  # whoever has taken over tidies
             tidy(steps)
-            _end(steps)
+            _end(steps, media=media)
 
 
 def tidy_after_crash(project_id: int) -> None:
     if claim := Claim.objects.filter(project=project_id).select_related("project").first():
         try:
-            with exclusive(claim.project):
+            with exclusive(claim.project, media=True):
                 pass
         except Busy:
             with write():
                 enqueue(tidy_after_crash, project_id, delay=LEASE)
 
 
-def _end(steps: Steps) -> None:
+def _end(steps: Steps, *, media: bool) -> None:
+    project_id = steps.project.pk
     unloaded = Project.objects.filter(pk=steps.project.pk, slug__startswith=LOADING)
     if unloaded.exists():
         with steps.step():
@@ -60,6 +63,9 @@ def _end(steps: Steps) -> None:
             delete_rows(ItemSet.objects.filter(project=steps.project))
             delete_rows(Round.every.filter(project=steps.project))
             unloaded.delete()
+    if media:
+        with renewing(LEASE, steps.renew):
+            sweep(project_id)
     steps.release()
 
 

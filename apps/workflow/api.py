@@ -93,7 +93,7 @@ def _shown(decision: Decision) -> dict[str, Any]:
     return {"answers": decision.values, "rationale": decision.text.rationale, "unsure": decision.unsure}
 
 
-def _holder(request: Request, assignment_id: UUID) -> Member:
+def holder(request: Request, assignment_id: UUID) -> Member:
     return only(_holding(caller(request).pk, assignment_id))
 
 
@@ -106,7 +106,7 @@ def _holding(user_id: int, assignment_id: UUID) -> QuerySet[Member]:
 @api_view(["POST"])
 def answer(request: Request, assignment_id: UUID) -> Response:
     """Store a read or a ruling. The same request again answers 200 and stores nothing."""
-    member = _holder(request, assignment_id)
+    member = holder(request, assignment_id)
     stored = work.answer(member, assignment_id, parse(Answer, request.body), Channel.API)
     decision = stored.decision
     receipt = Receipt(
@@ -121,7 +121,7 @@ def answer(request: Request, assignment_id: UUID) -> Response:
 @api_view(["POST"])
 def later(request: Request, assignment_id: UUID) -> Response:
     """Come back to this item after the rest of the block."""
-    work.put_off(_holder(request, assignment_id), assignment_id)
+    work.put_off(holder(request, assignment_id), assignment_id)
     return Response(status=204)
 
 
@@ -129,7 +129,7 @@ def later(request: Request, assignment_id: UUID) -> Response:
 @api_view(["POST"])
 def ask(request: Request, assignment_id: UUID) -> Response:
     """Ask the coordinator about the guideline or, when settling a conflict, propose a change to it."""
-    created = work.ask(_holder(request, assignment_id), assignment_id, parse(work.Asking, request.body))
+    created = work.ask(holder(request, assignment_id), assignment_id, parse(work.Asking, request.body))
     return Response({}, status=201 if created else 200)
 
 
@@ -150,7 +150,7 @@ def acknowledge(request: Request, slug: str) -> Response:
 @api_view(["POST"])
 def flag(request: Request, assignment_id: UUID) -> Response:
     """Flag the item for the coordinator, or recuse from it or from its whole group."""
-    created = work.flag(_holder(request, assignment_id), assignment_id, parse(work.Concern, request.body))
+    created = work.flag(holder(request, assignment_id), assignment_id, parse(work.Concern, request.body))
     return Response({}, status=201 if created else 200)
 
 

@@ -1,5 +1,6 @@
 """An offer as the HTML that the screen swaps in."""
 
+import json
 from functools import lru_cache
 from typing import Any
 from uuid import UUID
@@ -19,8 +20,9 @@ from apps.items.queries import shown_fields
 from apps.reads.actions import MAX_RATIONALE
 from apps.reads.models import Cause, Decision, Read
 from apps.tasks.models import Kind
+from apps.workflow import marking
 from apps.workflow.keys import command_keys
-from apps.workflow.offers import Offer
+from apps.workflow.offers import Offer, media_url
 
 LONG_LIST = 10  # labels from which a question gets a search box
 
@@ -53,13 +55,15 @@ def card(offer: Offer) -> str:
         "form": _form(offer.guideline.questions_json, asked, offer.kind, offer.rationale),
         "evidence": offer.blocks(Field.Audience.READER),
     }
-    context["wide"] = any(len(block.parts) > 1 and not block.table for block in context["evidence"])
+    if marks := marking.for_card(offer):
+        context["marking"] = json.dumps(marks)
+    context["wide"] = any(block.media or (len(block.parts) > 1 and not block.table) for block in context["evidence"])
     if offer.kind != Kind.READ:
         bearing = {*asked, *(question.when.question for question in offer.questions if question.when)}
         shown = [question for question in offer.guideline.questions if question.key in bearing or not question.compared]
         context |= {
             "privileged": offer.blocks(Field.Audience.ADJUDICATOR),
-            "reads": [(read, in_words(read, shown)) for read in offer.reads],
+            "reads": [(read, in_words(read, shown) + marking.quoted(offer, read, shown)) for read in offer.reads],
             "earlier": [(ruling, in_words(ruling, shown)) for ruling in offer.earlier],
             "reference": [q.display(offer.reference[q.key]) for q in shown if offer.reference.get(q.key) is not None],
             "between": contested(offer.questions[0], offer.reads) if offer.questions else [],
@@ -67,11 +71,13 @@ def card(offer: Offer) -> str:
     return render_to_string("workflow/card.html", context)
 
 
-def sample_card(project_id: int, fields: list[Field], content: dict[str, Any]) -> str:
+def sample_card(project_id: int, fields: list[Field], content: dict[str, Any], media_url: str = "") -> str:
     """An item as a reader would see it."""
     wording = latest_wording(project_id)
     guideline = GuidelineVersion(number=1, questions_json=wording.questions_json)
-    return card(Offer(UUID(int=0), Kind.READ, guideline, "always", wording.questions, fields, content))
+    return card(
+        Offer(UUID(int=0), Kind.READ, guideline, "always", wording.questions, fields, content, media_url=media_url)
+    )
 
 
 def feedback_panel(read: Read) -> str:
@@ -81,7 +87,11 @@ def feedback_panel(read: Read) -> str:
     context = {
         **told,
         "project": read.member.project,
-        "evidence": blocks(shown_fields(read.member.project_id, adjudicator=False), read.task.item.content),
+        "evidence": blocks(
+            shown_fields(read.member.project_id, adjudicator=False),
+            read.task.item.content,
+            media_url(read.assignment_id),
+        ),
         "given": in_words(read, read.guideline.questions),
         "wanted": [
             (q, "Cannot assess" if reference[q.key] is None else q.display(reference[q.key]))

@@ -12,6 +12,7 @@ from apps.adjudication.queries import standing
 from apps.core.prepared import prepared
 from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.questions import Question
+from apps.items import media
 from apps.items.evidence import Block, blocks
 from apps.items.fields import Field, values
 from apps.items.queries import shown_fields
@@ -32,18 +33,28 @@ class Offer:
     guideline: GuidelineVersion
     rationale: str
     questions: list[Question]
-    _fields: list[Field]
+    shown: list[Field]
     _content: dict[str, Any]
     reads: list[Read] = field(default_factory=list)
     earlier: list[Ruling] = field(default_factory=list)  # their own first look, or a colleague's proposal
     reference: dict[str, Any] = field(default_factory=dict)  # in a review, the answers in question
+    media_url: str = ""  # if not that of the assignment
 
     @property
     def fields(self) -> dict[str, Any]:
-        return values(self._fields, self._content)
+        found = values(self.shown, self._content)
+        for one in (one for one in self.shown if one.is_media):
+            about = media.medium(self._content, one.name)
+            found[one.name] = about and media.for_a_viewer(about, f"{media_url(self.assignment)}{one.place}/")
+        return found
 
     def blocks(self, audience: Field.Audience) -> list[Block]:
-        return blocks((shown for shown in self._fields if shown.audience == audience), self._content)
+        theirs = (one for one in self.shown if one.audience == audience)
+        return blocks(theirs, self._content, self.media_url or media_url(self.assignment))
+
+
+def media_url(assignment: UUID) -> str:
+    return f"/api/v1/assignments/{assignment}/media/"
 
 
 @prepared

@@ -11,10 +11,12 @@ from apps.calibration.references import from_columns
 from apps.core.bulk import update_planner
 from apps.core.errors import Refusal
 from apps.guidelines.actions import publish_first
+from apps.guidelines.queries import latest_wording
 from apps.items.queries import item_set, unmasked
 from apps.metrics.jobs import refresh_soon
 from apps.projects.models import Member, Project
 from apps.projects.queries import members, require
+from apps.reads.marks import check_fields
 from apps.tasks.draws import Draw, draw
 from apps.tasks.models import Round, Seal, Task
 from apps.tasks.plans import Plan
@@ -54,6 +56,7 @@ class Review:
 def review(coordinator: Member, opening: Opening) -> Review:
     require(coordinator, "coordinator")
     project, plans, draws = coordinator.project, opening.plans, list[Draw]()
+    check_fields(project.pk, latest_wording(project.pk).questions)
     check_slugs(project, [plan.slug for plan in plans])
     for plan in plans:
         draws.append(draw(project, plan, draws))
@@ -80,7 +83,12 @@ def identifier_warnings(project: Project) -> list[str]:
     if found and found.identifiers is None:
         return ["The identifier check has not finished."]
     kinds = dict.fromkeys(identifiers.NAMES[finding["kind"]].lower() for finding in unmasked(found))
-    return [f"Fields that experts see may hold identifiers that are not masked: {', '.join(kinds)}."] if kinds else []
+    warnings = [f"Fields that experts see may hold identifiers that are not masked: {', '.join(kinds)}."] * bool(kinds)
+    return warnings + ([burned_in_warning(found.burned_in)] if found and found.burned_in else [])
+
+
+def burned_in_warning(items: int) -> str:
+    return f"In {items:,} of the items, DICOM says that text is burned into the picture. Readers will see that text."
 
 
 def _notes(team: Sequence[Member], draws: Sequence[Draw]) -> list[str]:

@@ -37,6 +37,7 @@ from apps.projects.claims import Busy, Steps
 from apps.projects.models import Member, Project
 from apps.projects.queries import require
 from apps.reads import visibility
+from apps.reads.marks import check_fields
 from apps.reads.models import Read
 from apps.reads.queries import counted, of_record
 from apps.releases.models import Release
@@ -83,6 +84,7 @@ def _next(project: Project, given: Publication) -> tuple[GuidelineVersion, Effec
     if content.content == current.content and given.change == "editorial":
         raise Invalid("unchanged", "Nothing has changed since the current version.")
     refuse_sealed_examples(project.pk, content.examples)
+    check_fields(project.pk, content.questions)
     result = effect(current.questions, content.questions, given)
     return actions.next_version(project, content, given.note, result), result
 

@@ -2,7 +2,7 @@ from django.urls import include, path
 
 from apps.tasks.queries import Queue
 from apps.workflow import api as calls
-from apps.workflow import sync, views
+from apps.workflow import media, sync, views
 
 SCREENS = {"read": Queue.READ, "adjudicate": Queue.ADJUDICATION, "meet": Queue.CONSENSUS, "practice": Queue.PRACTICE}
 
@@ -31,6 +31,7 @@ api = [
     path("assignments/<uuid:assignment_id>/later/", calls.later, name="later"),
     path("assignments/<uuid:assignment_id>/flag/", calls.flag, name="flag"),
     path("assignments/<uuid:assignment_id>/ask/", calls.ask),
+    path("assignments/<uuid:assignment_id>/media/<int:place>/<str:part>", media.OfAssignment.as_view()),
     path("projects/<slug:slug>/acknowledge/", calls.acknowledge),
     path("projects/<slug:slug>/recent/", calls.recent, name="recent"),
     path("projects/<slug:slug>/pause/", calls.pause),

@@ -11,6 +11,7 @@ from apps.accounts.queries import caller
 from apps.calibration.dealing import must_practise, to_pass
 from apps.guidelines.queries import current_version
 from apps.guidelines.queries import faq as faq_entries
+from apps.guidelines.questions import Marks
 from apps.items.fields import as_text
 from apps.items.queries import shown_fields
 from apps.projects.models import Member
@@ -75,6 +76,10 @@ def screen(request: HttpRequest, slug: str, queue: Queue) -> HttpResponse:
         **_lengths(member, queue),
         "login_seconds": settings.SESSION_COOKIE_AGE,
         "modules": MODULES,
+        "viewers": any(field.is_media for field in shown_fields(member.project_id, adjudicator=True))
+        or any(
+            isinstance(one, Marks) for version in member.project.guidelines.defer("text") for one in version.questions
+        ),
         "concerns": CONCERNS,
     }
     return render(request, "workflow/screen.html", context)

@@ -10,7 +10,7 @@ import requests
 
 from benchmarks.figures import Figures, spread
 from benchmarks.products.base import Client
-from benchmarks.products.doubleread import Doubleread
+from benchmarks.products.doubleread import SLUG, Doubleread
 from benchmarks.workload import LABELS, OVERLAP, Sizes, item_texts
 
 PACE, BLOCK = 5, 20
@@ -24,6 +24,8 @@ def hundreds(adapter: type[Doubleread], sizes: Sizes) -> Figures:
         for reader in readers:  # or they would all need their next block in the same five seconds
             site.next_item(reader)
             site.read_ahead(reader, chance.randrange(BLOCK))
+        while not site.api().call("GET", f"/api/v1/projects/{SLUG}/identifiers/").json()["finished"]:
+            time.sleep(5)  # a round is not opened before this check has finished
         began, errors, waits, saved = time.monotonic() + 3, Counter[str](), list[float](), list[tuple[str, str]]()
 
         def work(reader: Client, offset: float) -> None:

@@ -32,8 +32,8 @@ def _until(condition: Callable[[], object]) -> None:
 
 def many_reads(adapter: type[Doubleread], sizes: Sizes) -> Figures:
     with adapter.fresh() as site:
-        site.start()
         api = site.store_reads(item_texts(sizes.large // OVERLAP + sizes.items), sizes.large // OVERLAP, rest=True)
+        site.start()  # only now, or its jobs would run on a part of the reads
         pages, base = site.signed_in(COORDINATOR), f"/api/v1/projects/{SLUG}/"
         decisions = turns(site, pair(site))
 

@@ -3,6 +3,7 @@
 from doubleread.stats.aggregation import Aggregation, aggregate, dawid_skene
 from doubleread.stats.columns import MAX_LABELS
 from doubleread.stats.estimates import Defined, Estimate, Undefined, difference
+from doubleread.stats.marks import MARK_FIGURES, mark_agreement, mark_reading
 from doubleread.stats.multi import LABEL_FIGURES, LabelAgreement, MultiAgreement, multi_agreement
 from doubleread.stats.numbers import NUMBER_FIGURES, NumberAgreement, number_agreement
 from doubleread.stats.prose import multi_reading, number_reading, reading
@@ -13,6 +14,7 @@ from doubleread.stats.summary import COEFFICIENTS, Agreement, agreement
 __all__ = [
     "COEFFICIENTS",
     "LABEL_FIGURES",
+    "MARK_FIGURES",
     "MAX_LABELS",
     "NUMBER_FIGURES",
     "Aggregation",
@@ -27,6 +29,8 @@ __all__ = [
     "agreement",
     "dawid_skene",
     "difference",
+    "mark_agreement",
+    "mark_reading",
     "median",
     "multi_agreement",
     "multi_reading",

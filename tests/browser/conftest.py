@@ -56,14 +56,17 @@ def screen(study, live_server, new_page):
 
 
 @pytest.fixture
-def look():
+def look(request):
     """Runs axe-core on a page. With SCREENSHOTS set to a folder, it also leaves a picture there."""
     findings, numbers = [], count(1)
 
     def look_at(page):
         page.wait_for_load_state()
         if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{next(numbers):02}.png", full_page=True)
+            page.screenshot(
+                path=f"{folder}/{request.node.name[5:25]}{request.node.name[-4:-1]}-{next(numbers):02}.png",
+                full_page=True,
+            )
         serious = (one for one in Axe().run(page).response["violations"] if one["impact"] in ("serious", "critical"))
         findings.extend((page.url, one["id"], one["nodes"][0]["html"][:200]) for one in serious)
 

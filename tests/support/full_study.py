@@ -9,9 +9,11 @@ from apps.jobs.models import Job
 from apps.releases.models import Release
 from apps.scheduling.models import Booking
 from apps.studies.loading import load_study
-from tests.support.studies import Person, Team, clauses, run_jobs, write_study
+from tests.support.media import picture, zipped
+from tests.support.studies import Person, Team, as_csv, clauses, run_jobs, write_study
 
 PASSWORD = "a long and unusual phrase"
+COLUMNS = {"reader": ["scan", "clause"], "media": ["scan"]}
 
 
 def done(response):
@@ -19,8 +21,13 @@ def done(response):
     return response.json()
 
 
+def items(count):
+    return [row | {"scan": "scan.png"} for row in clauses(count)]
+
+
 def full_study(folder):
-    team = Team(load_study(write_study(folder, 12, round={"size": 8, "seed": 1})))
+    scan = picture(folder / "scan.png")
+    team = Team(load_study(write_study(folder, items(12), columns=COLUMNS, round={"size": 8, "seed": 1})))
     cora, ana, ben = team.cora, team.ana, team.ben
     set_password(cora.user, PASSWORD)
     cora.browser.force_login(cora.user)
@@ -35,7 +42,7 @@ def full_study(folder):
     done(cora.send_table("rounds/eval/scores/", predictions))
     done(cora.send_table("sources/", predictions, name="Outcomes", dated_on="2020-01-01"))
 
-    assert cora.import_items(clauses(16))["state"] == "done"
+    assert cora.import_items(zipped({"t.csv": as_csv(items(16)), "scan.png": scan}), "more.zip")["state"] == "done"
     cora.open_round("train", purpose="training")
     for reader in (ana, ben) * 3:
         reader.decide()
@@ -71,6 +78,8 @@ def existing(team):
         ).pk,
         "token_id": Person("ana").user.tokens.latest("pk").pk,
         "number": 1,
+        "place": 0,
+        "part": "0",
         "table": "reads",
         "suffix": "csv",
         "chart": "matrix",

@@ -42,6 +42,8 @@ def every_path(team, assignment):
         "erasure_id": [0],
         "note_id": [0],
         "job_id": [0],
+        "place": [0, 1],
+        "part": ["0"],
         "number": [1, 2],
         "import_id": [0, *Import.objects.values_list("pk", flat=True)],
         "round_slug": [getattr(team.project.rounds.first(), "slug", "none")],

@@ -6,18 +6,19 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 from apps.core.errors import Invalid
 from apps.guidelines.questions.choice import Choice
 from apps.guidelines.questions.labels import Labelled, refuse_repeats
+from apps.guidelines.questions.marks import Marks
 from apps.guidelines.questions.multi import Multi
 from apps.guidelines.questions.number import Number
 from apps.guidelines.questions.text import Words
 
-__all__ = ["QUESTIONS", "Choice", "Multi", "Number", "Question", "Questions", "clean_answers"]
+__all__ = ["QUESTIONS", "Choice", "Marks", "Multi", "Number", "Question", "Questions", "clean_answers"]
 
 
 def _typed(question: Any) -> Any:
     return {"type": "choice", **question} if isinstance(question, dict) else question
 
 
-Question = Annotated[Choice | Multi | Number | Words, Field(discriminator="type"), BeforeValidator(_typed)]
+Question = Annotated[Choice | Marks | Multi | Number | Words, Field(discriminator="type"), BeforeValidator(_typed)]
 
 
 def _coherent(questions: list[Question]) -> list[Question]:
@@ -31,7 +32,10 @@ def _coherent(questions: list[Question]) -> list[Question]:
                 raise ValueError(f"{question.key!r} depends on {when.question!r}: no earlier question with labels")
             if unknown := set(when.answer) - set(labels[when.question]):
                 raise ValueError(f"{question.key!r} depends on {min(unknown)!r}: no label of {when.question!r}")
-        if isinstance(question, Labelled):
+        if isinstance(question, Marks):
+            if question.supports and question.supports not in labels:
+                raise ValueError(f"{question.key!r} supports {question.supports!r}: no earlier question with labels")
+        elif isinstance(question, Labelled):
             labels[question.key] = question.names
     return questions
 

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic_core import from_json
 
 from apps.guidelines.questions import Choice
-from apps.items.fields import values
 from apps.metrics import certainty
 from apps.metrics.record import Record
 from apps.releases import decisions, labels
@@ -59,7 +58,7 @@ def _items(snapshot: Snapshot) -> Table:
                     task.item_id,
                     group,
                     not task.content,
-                    *values(snapshot.fields, content).values(),
+                    *(field.exported(content) for field in snapshot.fields),
                     *map(content.get, hidden),
                 )
 

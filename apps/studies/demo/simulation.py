@@ -80,7 +80,7 @@ def _revise(coordinator: Member) -> None:
 
 @write()
 def demo_project(site: str) -> Project:
-    if existing := Project.objects.filter(simulated=True).first():
+    if existing := Project.objects.filter(slug="indemnity").first():
         return existing
     with Path(__file__).with_name("clauses.csv").open(encoding="utf-8", newline="") as file:
         clauses = {row["clause_id"]: row for row in csv.DictReader(file)}

@@ -9,11 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
+from apps.accounts.doors import onward
 from apps.accounts.models import User
 
 
 def _personas() -> QuerySet[User]:
-    people = User.objects.filter(memberships__project__simulated=True).order_by("pk")
+    people = User.objects.filter(memberships__project__simulated=True).order_by("pk").distinct()
     return people if settings.DEMO else people.none()
 
 
@@ -24,4 +25,4 @@ def personas(request: HttpRequest) -> dict[str, Any]:
 @require_POST
 def switch(request: HttpRequest) -> HttpResponse:
     login(request, get_object_or_404(_personas(), email=request.POST.get("email", "")))
-    return redirect("home")
+    return redirect(onward(request))

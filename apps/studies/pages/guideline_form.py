@@ -1,6 +1,9 @@
 """The guideline editor's form, as plain values: they must survive being shown again with a fault in them."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+from operator import is_not
 from typing import Any, Self
 
 from django.http import QueryDict
@@ -17,8 +20,11 @@ TYPES = {
     "multi": "Any number of labels",
     "number": "A number",
     "text": "A line of text",
+    "spans": "Spans of the text",
+    "boxes": "Boxes on the picture",
 }
 LABELLED = ("choice", "ordinal", "multi")
+MARKED = ("spans", "boxes")
 LABEL = ("key", "was", "name", "definition", "hotkey")
 EXAMPLE = ("kind", "answer", "text", "explanation", "item")
 Values = dict[str, Any]
@@ -45,7 +51,7 @@ class Typed:
             question["when"] = [f"{when['question']}:{key}" for key in when["answer"]] if when else []
             question["was"] = question["key"]
             question["labels"] = [label | {"was": label["name"]} for label in question.get("labels", [])]
-            for name in ("min", "max", "tolerance"):
+            for name in ("min", "max", "tolerance", "overlap"):
                 number = question.get(name, LARGEST)
                 question[name] = f"{number:.15g}" if abs(number) < LARGEST else ""
         examples = [one.model_dump() | {"answer": f"{one.question}:{one.label}"} for one in wording.examples]
@@ -67,8 +73,10 @@ class Typed:
         answers: list[tuple[str, str, str]] = []
         fixed = {question.key for question in current.questions} if current else set()
         for question in self.questions:
+            earlier = takewhile(partial(is_not, question), self.questions)
+            question["supportable"] = [one for one in earlier if one["type"] in LABELLED and one["key"]]
             question |= {"conditions": list(answers), "fixed": question["was"] in fixed}
-            if question["was"] and question["type"] in LABELLED:
+            if question["was"] and question["type"] in LABELLED + MARKED:
                 prompt = question["prompt"] or question["key"]
                 answers += [
                     (f"{question['was']}:{one['key']}", prompt, one["name"]) for one in question["labels"] if one["key"]
@@ -87,8 +95,15 @@ class Typed:
                 if len({key for key, _ in earlier}) != 1:
                     raise ValueError(f"Question {number} must depend on answers to one earlier question, or on none.")
                 question["when"] = {"question": earlier[0][0], "answer": [label for _, label in earlier]}
-            if one["type"] in LABELLED:
-                question["labels"] = _labels(number, one["labels"], used.get(key, {}))
+            if one["type"] in MARKED:
+                question |= {name: one[name] for name in ("field", "overlap", "supports") if one[name]}
+                one["labels"] = one["labels"] or [dict.fromkeys(LABEL, "") | {"name": "Evidence"}] * bool(
+                    one["supports"]
+                )
+            if one["type"] in LABELLED + MARKED:
+                question["labels"] = _labels(
+                    number, one["labels"], used.get(key, {}), 1 if one["type"] in MARKED else 2
+                )
                 for typed, label in zip(one["labels"], question["labels"], strict=True):
                     answers[f"{one['was']}:{typed['key']}"] = key, label["key"]
             elif one["type"] == "number":
@@ -107,7 +122,7 @@ class Typed:
 
 
 def _question(form: QueryDict, prefix: str) -> Values:
-    names = ("key", "was", "prompt", "type", "min", "max", "tolerance", "unit")
+    names = ("key", "was", "prompt", "type", "min", "max", "tolerance", "unit", "field", "overlap", "supports")
     labels = _rows(form, f"{prefix}-label", LABEL)
     for line in form.get(f"{prefix}-more", "").splitlines():
         name, _, definition = line.partition(": ")
@@ -117,10 +132,10 @@ def _question(form: QueryDict, prefix: str) -> Values:
     return question | {"labels": [label for label in labels if label["name"]]}
 
 
-def _labels(number: int, typed: list[Values], used: dict[str, str]) -> list[Values]:
+def _labels(number: int, typed: list[Values], used: dict[str, str], fewest: int) -> list[Values]:
     """A label keeps its key once it is published. Until then, a new name goes into the exports too."""
-    if len(typed) < 2:
-        raise ValueError(f"Question {number} needs at least two labels.")
+    if len(typed) < fewest:
+        raise ValueError(f"Question {number} needs at least {'two labels' if fewest == 2 else 'one label'}.")
     if any(fold(label["name"]) == CANNOT_ASSESS for label in typed):
         raise ValueError(f"Question {number} needs no label for “Cannot assess”: readers always have that answer.")
     return [

@@ -48,7 +48,9 @@ def _source(request: HttpRequest | Request, upload: Import) -> Source:
 @require_POST
 def upload_page(request: HttpRequest, slug: str) -> HttpResponse:
     member = membership(caller(request), slug)
-    return redirect("import", slug, actions.receive(member, request.FILES.get("file"), request.POST.get("kind", "")).pk)
+    return redirect(
+        "import", slug, actions.receive(member, request.FILES.getlist("file"), request.POST.get("kind", "")).pk
+    )
 
 
 def import_page(request: HttpRequest, slug: str, import_id: int) -> HttpResponse:
@@ -99,7 +101,7 @@ def imports_call(request: Request, slug: str) -> Response:
     member = membership(caller(request), slug, "coordinator")
     if request.method == "GET":
         return page(request, member.imports.order_by("-pk"), lambda uploads: list(map(_as_json, uploads)))
-    upload = actions.receive(member, request.FILES.get("file"), request.POST.get("kind", Import.Kind.ITEMS))
+    upload = actions.receive(member, request.FILES.getlist("file"), request.POST.get("kind", Import.Kind.ITEMS))
     return Response(_with_preview(request, upload), status=201)
 
 

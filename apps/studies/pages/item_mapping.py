@@ -1,4 +1,4 @@
-"""The page on which a coordinator says what each column of an items file is for."""
+"""Page on which a coordinator says what each column of an items file is for."""
 
 from typing import Any
 
@@ -20,7 +20,19 @@ from doubleread.errors import InputError
 from doubleread.tables.columns import matches
 
 USES = {"": "Hidden", "reader": "Readers", "adjudicator": "Adjudicators only", "leave_out": "Nobody: do not store it"}
-DISPLAYS = {"": "Text", "table": "A short fact", "markdown": "Markdown"}
+DISPLAYS = {"": "Text", "table": "A short fact", "markdown": "Markdown", "media": "Its file"}
+OPENS_AT = {
+    "": "",
+    "x": "Left (px)",
+    "y": "Top (px)",
+    "width": "Width (px)",
+    "height": "Height (px)",
+    "slice": "Slice",
+    "start": "Start time",
+    "end": "End time",
+    "page": "The page",
+    "quote": "Passage",
+}
 EXAMPLES = 3
 
 
@@ -36,7 +48,8 @@ def _from_form(form: QueryDict, names: list[str]) -> dict[str, Any]:
     for display in filter(None, DISPLAYS):
         named = (name for number, name in by_number.items() if form.get(f"display-{number}") == display)
         chosen[display] = [name for name in named if name in chosen["reader"] + chosen["adjudicator"]]
-    return chosen
+    at = {role: name for number, name in by_number.items() if (role := form.get(f"at-{number}", ""))}
+    return chosen | {"open_at": dict.fromkeys(chosen["media"], at) if at else {}}
 
 
 def _rows(seen: Preview, chosen: dict[str, Any]) -> list[dict[str, Any]]:
@@ -50,6 +63,7 @@ def _rows(seen: Preview, chosen: dict[str, Any]) -> list[dict[str, Any]]:
                 :EXAMPLES
             ],
             "use": listed_in(name, USES),
+            "at": next((role for at in chosen.get("open_at", {}).values() for role in at if at[role] == name), ""),
             "display": listed_in(name, DISPLAYS),
             **{role: bool(matches(name, [chosen.get(role) or ""])) for role in ("id", "group")},
         }
@@ -80,7 +94,11 @@ def map_items(request: HttpRequest, upload: Import, source: Source, seen: Previe
         if "start" in form:
             actions.start(upload, ItemOptions(**source.model_dump(), columns=columns, only_new="only_new" in form))
             return redirect("import", member.project.slug, upload.pk)
-        if seen.rows:
+        if columns.media:
+            context["no_card"] = (
+                "The files are prepared during the import. Each item's page then shows it as readers see it."
+            )
+        elif seen.rows:
             first = {
                 name: seen.rows[0].get(found[0]) for name in columns.named if (found := matches(name, seen.columns))
             }
@@ -88,4 +106,6 @@ def map_items(request: HttpRequest, upload: Import, source: Source, seen: Previe
     except (Refusal, InputError, ValueError) as fault:
         context["error" if "start" in form else "no_card"] = str(fault)
     context |= {"upload": upload, "source": source, "seen": seen, "columns": _rows(seen, chosen), "settled": before}
-    return project_page(request, member, "item_mapping", step="items", uses=USES, displays=DISPLAYS, **context)
+    return project_page(
+        request, member, "item_mapping", step="items", uses=USES, displays=DISPLAYS, opens_at=OPENS_AT, **context
+    )

@@ -17,14 +17,17 @@ from apps.core.paging import following
 from apps.core.shapes import parse
 from apps.imports.actions import remove_items
 from apps.imports.models import Import
+from apps.items import media
 from apps.items.fields import as_text
 from apps.items.queries import items, shown_fields
+from apps.items.serving import part_of
 from apps.projects.queries import membership
 from apps.studies.cases import make_example
 from apps.studies.item_history import history
 from apps.studies.item_search import NO_ROUND, PAGE, STATES, Browser, Filters
 from apps.studies.views import project_page
 from apps.workflow.cards import sample_card
+from apps.workflow.media import Medium
 from doubleread import identifiers
 
 SNIPPET = 160
@@ -80,13 +83,27 @@ def item_page(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         return redirect("draft", slug)
     browser, item, described = _item(request, slug, number)
     fields = shown_fields(browser.member.project_id, adjudicator=True)
+    url, shown = (
+        f"/api/v1/projects/{slug}/items/{number}/media/",
+        switch(request, "as_reader") or media.KEY in item.content,
+    )
     audiences = {field.name: field.audience for field in fields}
     context: dict[str, Any] = {
         "item": described,
         "fields": [(name, as_text(value), audiences.get(name)) for name, value in described["fields"].items()],
-        "card": sample_card(browser.member.project_id, fields, item.content) if switch(request, "as_reader") else None,
+        "card": sample_card(browser.member.project_id, fields, item.content, url) if shown else None,
     }
     return project_page(request, browser.member, "item", **context)
+
+
+class ItemMedium(Medium):
+    @Medium.answers
+    def get(self, request: Request, slug: str, number: int, place: int, part: str) -> HttpResponse:
+        """For a coordinator: a part of one of an item's media."""
+        member = membership(caller(request), slug, "coordinator")
+        item = get_object_or_404(items(member.project_id), number=number)
+        fields = shown_fields(member.project_id, adjudicator=not member.reader)
+        return part_of(fields, item.content, place, part, request.headers.get("Range", ""))
 
 
 @require_POST

@@ -23,6 +23,7 @@ export class Card {
     });
     this.#changed();
     this.#point(this.questions[0]);
+    dispatchEvent(new CustomEvent("card", { detail: this }));
   }
 
   #questionOf(element) {

@@ -2,7 +2,7 @@
 
 import { LabelSearch } from "./label-search.js";
 
-class Choice {
+export class Choice {
   constructor(element) {
     this.element = element;
     this.key = element.dataset.question;
@@ -122,6 +122,6 @@ class Quantity extends Words {
   }
 }
 
-const TYPES = { choice: Choice, ordinal: Choice, cause: Cause, multi: Multi, text: Words, number: Quantity };
+export const TYPES = { choice: Choice, ordinal: Choice, cause: Cause, multi: Multi, text: Words, number: Quantity };
 
 export const questionFor = (fieldset) => new TYPES[fieldset.dataset.type](fieldset);

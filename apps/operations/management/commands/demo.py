@@ -2,10 +2,13 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
+from django.urls import reverse
 
 from apps.accounts.actions import issue_link
 from apps.operations.management.commands import serve
+from apps.projects.models import Member
 from apps.projects.queries import members
+from apps.studies.demo.pictures import picture_project
 from apps.studies.demo.simulation import demo_project
 
 
@@ -21,8 +24,13 @@ class Command(serve.Command):
         if not settings.DEMO:
             raise CommandError("Run it as `doubleread demo`, which keeps it apart from real studies.")
         team = list(members(demo_project(url)).order_by("pk"))
+        picture_project()
+
+        def link(member: Member) -> str:
+            return f"{url}{issue_link(member.user)}?next={reverse('overview', args=[member.project.slug])}"
+
         self.stdout.write(f"The demo is at {url}/ and its earlier reads are simulated. Each link signs in once:\n\n")
         for member in team:
-            self.stdout.write(f"  {', '.join(member.roles):12} {member.user.email:24} {url}{issue_link(member.user)}")
+            self.stdout.write(f"  {', '.join(member.roles):12} {member.user.email:24} {link(member)}")
         self.stdout.write(f"\nCtrl+C stops it. To start afresh, delete {settings.DATA_DIR}")
-        return None if options["no_browser"] else url + issue_link(team[0].user)
+        return None if options["no_browser"] else link(team[0])

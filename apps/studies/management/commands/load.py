@@ -4,8 +4,9 @@ from typing import Any
 from django.core.management import CommandParser
 
 from apps.core.commands import DatabaseCommand
-from apps.items.queries import item_count, shown_fields
+from apps.items.queries import item_count, item_set, shown_fields
 from apps.studies.loading import load_study
+from apps.workflow.opening import burned_in_warning
 from apps.workflow.staffing import gaps
 
 
@@ -29,5 +30,7 @@ class Command(DatabaseCommand):
         privileged = any(field.audience == "adjudicator" for field in shown_fields(project.pk, adjudicator=True))
         if privileged and not project.rounds.exclude(recheck=0).exists():
             self.tell("Adjudicators see more than readers, but only of conflicts. `recheck` finds shared mistakes.")
+        if (found := item_set(project.pk)) and found.burned_in:
+            self.tell(burned_in_warning(found.burned_in))
         for gap in gaps(project):
             self.tell(gap)

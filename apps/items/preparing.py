@@ -1,0 +1,120 @@
+"""Making the media that an import's rows name ready for the browser, and deleting what no item uses."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from hashlib import file_digest, sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.db.models import F
+
+from apps.core.files import walk
+from apps.items import media
+from apps.items.columns import Columns
+from apps.items.fields import as_text
+from apps.items.locating import OpenAt, located
+from apps.items.queries import items
+from doubleread.media import sources
+from doubleread.media.base import About, Unusable
+from doubleread.media.files import Files
+from doubleread.tables import Table
+
+ABOUT, MOST_NAMED = "about", 10
+
+
+def _written(columns: Columns, content: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    return ((field, path) for field in columns.media if (path := as_text(content.get(field)).strip()))
+
+
+class Preparer:
+    def __init__(self, project_id: int, columns: Columns, files: Files | None) -> None:
+        self._project_id, self._columns, self._sources = project_id, columns, files and sources.Sources(files)
+        self.on_progress: Callable[[], None] = lambda: None
+        self._done, self._total = 0, 1
+
+    @property
+    def progress(self) -> float:
+        return min(1, self._done / self._total)
+
+    def check(self, table: Table) -> None:
+        """Name the files that are not there, before any time goes on those that are."""
+        faults, self._total = [], 0
+        for line, content in table:
+            self._total += 1
+            for field, path in _written(self._columns, content):
+                if not self._sources:
+                    raise table.error(line, f"{field} names a file. Upload the table together with its files")
+                try:
+                    self._sources.paths(path)
+                except Unusable as fault:
+                    faults.append((line, f"{path[:200]} {fault}"))
+        if faults:
+            others = [f"; {table.place(line)}: {cause}" for line, cause in faults[1:MOST_NAMED]]
+            more = f"; and {len(faults) - MOST_NAMED:,} more" * (len(faults) > MOST_NAMED)
+            raise table.error(faults[0][0], "".join([faults[0][1], *others, more]))
+
+    def media_of(self, external_id: str, content: Mapping[str, Any]) -> dict[str, About]:
+        """Raises ValueError, which names the file."""
+        found = {}
+        for field, path in _written(self._columns, content):
+            try:
+                about = self._prepared(external_id, path)
+                at = located(
+                    about,
+                    self._columns.open_at.get(field, OpenAt()),
+                    content,
+                    partial(_read, about["folder"]),
+                )
+                found[field] = about | ({"at": at} if at else {})
+            except Unusable as fault:
+                raise ValueError(f"{path[:200]} {fault}") from None
+        self._done += 1
+        self.on_progress()
+        return found
+
+    def _prepared(self, external_id: str, written: str) -> About:
+        """Each item has its own copy, so that erasing one touches no other. One that is there is not made again."""
+        assert self._sources
+        paths, source, parts = self._sources.paths(written), sha256(external_id.encode()), dict[str, bytes]()
+        with TemporaryDirectory(dir=settings.MEDIA_ROOT) as scratch:
+            copies = [self._sources.files.copy(path, Path(scratch, str(n))) for n, path in enumerate(paths)]
+            for copy in copies:
+                with copy.open("rb") as file:
+                    source.update(file_digest(file, "sha256").digest())
+            folder = f"{self._project_id}/{source.hexdigest()[:32]}"
+            with suppress(FileNotFoundError, ValueError):
+                return _read(folder, ABOUT)  # type: ignore[no-any-return]
+
+            def put(part: str, data: bytes) -> None:
+                media.storage().save(f"{folder}/{part}", ContentFile(data))
+                parts[part] = sha256(data).digest()
+
+            about = sources.prepare(paths[0], copies, put)
+        # Of what is shown, so that a copy under another name or with other tags is still a duplicate.
+        about |= {"folder": folder, "digest": sha256(b"".join(map(parts.__getitem__, sorted(parts)))).hexdigest()[:32]}
+        put(ABOUT, json.dumps(about).encode())  # last, since it says that the rest are there
+        return about
+
+
+def _read(folder: str, part: str) -> Any:
+    with media.storage().open(f"{folder}/{part}") as file:
+        return json.loads(file.read())
+
+
+def sweep(project_id: int) -> None:
+    """It needs the project's claim, or it would delete what an import has just prepared."""
+    storage, folders = media.storage(), set[str]()
+    with suppress(FileNotFoundError):
+        folders = {f"{project_id}/{name}" for name in storage.listdir(str(project_id))[0]}
+    if folders:
+        for content in items(project_id).values_list(F("content"), flat=True).iterator(500):
+            folders -= {about["folder"] for about in content.get(media.KEY, {}).values()}
+    for folder in folders:
+        for name in sorted(walk(storage, f"{folder}/"), key=lambda name: not name.endswith(ABOUT)):
+            storage.delete(name)
+        storage.delete(folder)

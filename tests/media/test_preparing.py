@@ -1,0 +1,207 @@
+import io
+import json
+from pathlib import Path
+
+import av
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image, ImageCms
+from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
+
+from doubleread.media import documents, pixels
+from doubleread.media.base import Unusable
+from doubleread.media.files import Archive, Folder
+from doubleread.media.sources import Sources, prepare
+from tests.support.media import SECRET, clip, dicom, pdf, picture, series, upright, zipped
+
+SAMPLES = sorted((Path(pydicom.__file__).parent / "data" / "test_files").glob("*.dcm"))
+
+
+def prepared(*paths):
+    parts = {}
+    about = prepare(paths[0].name, paths, parts.__setitem__)
+    assert not [name for name, data in parts.items() if SECRET.encode() in data]
+    return about, parts
+
+
+def shown(about, data):
+    if "window" not in about:
+        return np.asarray(Image.open(io.BytesIO(data)), int)
+    values = pixels.unpacked(data, about["width"], about["height"])
+    return np.asarray(pixels.windowed(values, *about["window"], inverted=about["inverted"]), int)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tiff"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_an_image_comes_out_upright_and_bare(tmp_path, suffix, orientation):
+    about, parts = prepared(picture(tmp_path / f"a.{suffix}", orientation))
+    assert (about["width"], about["height"], dict(Image.open(io.BytesIO(parts["0"])).getexif())) == (300, 200, {})
+    assert np.abs(shown(about, parts["0"]) - np.asarray(upright())).mean() < 3
+
+
+@pytest.mark.parametrize(("suffix", "kind"), [("png", "<u2"), ("tiff", "<u2"), ("tiff", ">u2"), ("tiff", "f4")])
+def test_deep_images_keep_every_value(tmp_path, suffix, kind):
+    values = (np.arange(600).reshape(20, 30) * 101.25 + 7).astype(kind)
+    Image.fromarray(values).save(tmp_path / f"a.{suffix}")
+    about, parts = prepared(tmp_path / f"a.{suffix}")
+    assert (pixels.unpacked(parts["0"], 30, 20) == values).all()
+    assert about["window"] == [values.min(), values.max()]
+
+
+def test_a_colour_profile_and_what_is_transparent_stay_behind(tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.new("RGBA", (4, 4), (9, 9, 9, 0)).save(tmp_path / "a.png", icc_profile=profile)
+    image = Image.open(io.BytesIO(prepared(tmp_path / "a.png")[1]["0"]))
+    assert (image.getpixel((0, 0)), image.info) == ((255, 255, 255), {})
+
+
+def by_pydicom(data):
+    """Its first frame, from 0 to 255."""
+    frame = data.pixel_array[0] if int(data.get("NumberOfFrames") or 1) > 1 else data.pixel_array
+    if data.PhotometricInterpretation == "PALETTE COLOR":
+        return (colours := apply_color_lut(frame, data)) / np.iinfo(colours.dtype).max * 255
+    if data.SamplesPerPixel > 1:
+        return frame / (2**data.BitsStored - 1) * 255
+    ends = apply_modality_lut(data.pixel_array, data) if "WindowCenter" not in data else np.array([-1e9, 1e9])
+    low, high = (end(apply_voi_lut(ends, data)) for end in (np.min, np.max))
+    grey = (apply_voi_lut(apply_modality_lut(frame, data), data).astype(float) - low) / (float(high) - low) * 255
+    return 255 - grey if data.PhotometricInterpretation == "MONOCHROME1" else grey
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_pydicoms_samples_match_its_rendering_or_are_refused_by_name():
+    matched, refused = [], {}
+    for path in SAMPLES:
+        try:
+            about, parts = prepared(path)
+        except Unusable as fault:
+            refused[path.name] = str(fault)
+            with pytest.raises(Exception):  # noqa: B017, PT011
+                by_pydicom(pydicom.dcmread(path))
+            continue
+        data = pydicom.dcmread(path, force=True)
+        assert np.abs(shown(about, parts["0"]) - by_pydicom(data)).max() <= 1, path.name
+        words = {str(one.value) for one in data.iterall() if one.VR in ("PN", "LO", "SH", "UI", "DA", "CS", "LT", "ST")}
+        given = json.dumps(list(about.values())).encode() + b"".join(parts.values())
+        assert not [word for word in words if len(word) > 5 and word.encode() in given], path.name
+        matched.append(path.name)
+    assert len(matched) >= 55
+    assert "JPEG Extended" in refused["JPEG-lossy.dcm"]
+
+
+def test_slices_are_in_anatomical_order_with_their_true_values(tmp_path):
+    about, parts = prepared(*sorted(series(tmp_path / "ct", 10, PixelSpacing=[1.0, 0.5]).iterdir()))
+    assert [pixels.unpacked(parts[str(n)], 32, 32)[0, 0] for n in range(10)] == [n - 1000 for n in range(10)]
+    assert (about["window"], about["aspect"], about["hounsfield"]) == ([-1000.5, -700.5], 2, True)
+
+
+def test_an_enhanced_file_has_a_position_and_a_scale_for_each_frame(tmp_path):
+    def group(**sequences):
+        made = pydicom.Dataset()
+        for name, values in sequences.items():
+            setattr(made, name, [inner := pydicom.Dataset()])
+            inner.update(values)
+        return made
+
+    shared = group(PlaneOrientationSequence={"ImageOrientationPatient": [1, 0, 0, 0, 1, 0]})
+    each = [
+        group(
+            PlanePositionSequence={"ImagePositionPatient": [0, 0, n]},
+            PixelValueTransformationSequence={"RescaleSlope": n + 1, "RescaleIntercept": 0},
+        )
+        for n in range(3)
+    ]
+    header = {"SharedFunctionalGroupsSequence": [shared], "PerFrameFunctionalGroupsSequence": each}
+    _, parts = prepared(dicom(tmp_path / "a.dcm", np.full((3, 4, 4), 5), **header))
+    assert [pixels.unpacked(parts[str(n)], 4, 4)[0, 0] for n in range(3)] == [15, 10, 5]
+
+
+def test_a_loop_keeps_its_rate_and_inverted_grey_is_inverted(tmp_path):
+    frames = np.arange(3 * 16).reshape(3, 4, 4)
+    about, parts = prepared(dicom(tmp_path / "a.dcm", frames, FrameTime=40, PhotometricInterpretation="MONOCHROME1"))
+    assert (about["fps"], about["frames"], shown(about, parts["0"])[0, 0]) == (25, 3, 255)
+
+
+@pytest.mark.parametrize(
+    ("turned", "size", "red"), [(0, (96, 64), (4, 4)), (90, (64, 96), (4, 90)), (-90, (64, 96), (60, 4))]
+)
+def test_a_video_keeps_its_frames_and_is_upright(tmp_path, turned, size, red):
+    about, parts = prepared(clip(tmp_path / "a.mp4", turned=turned))
+    frames = [frame.to_image() for frame in av.open(io.BytesIO(parts["0"])).decode(video=0)]
+    assert (about["fps"], frames[0].size, round(about["seconds"])) == (10, size, 2)
+    assert [round(frame.getpixel((32, 32))[1] / 10) for frame in frames] == list(range(20))
+    assert frames[0].getpixel(red)[0] > 200
+
+
+def test_sound_keeps_its_samples_and_gets_a_waveform(tmp_path):
+    _, parts = prepared(clip(tmp_path / "a.wav", video=False))
+    before, after = (
+        np.concatenate([frame.to_ndarray() for frame in av.open(source).decode(audio=0)], axis=1)
+        for source in (str(tmp_path / "a.wav"), io.BytesIO(parts["0"]))
+    )
+    assert (before == after).all()
+    ink = np.asarray(Image.open(io.BytesIO(parts["wave"])))[..., 1].astype(bool).sum(axis=0)
+    assert (ink[:790].min() > 140, ink[810:].max() < 5) == (True, True)
+
+
+def test_a_passage_is_found_across_lines_and_hyphens(tmp_path):
+    about, parts = prepared(
+        pdf(tmp_path / "a.pdf", [["Nothing here."], ["The Supplier shall indem-", "nify the Customer."]])
+    )
+    words = json.loads(parts["words"])["words"]
+    first, last = documents.locate(words, "shall Indemnify the", 0)
+    assert (about["frames"], words[first][:2], words[last][0]) == (2, ["shall", 1], "the")
+    _, _, x, y, width, height = words[first]
+    assert np.asarray(Image.open(io.BytesIO(parts["1"])).crop((x, y, x + width, y + height))).min() < 50
+    assert documents.locate(words, "Nothing", 1) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.png", b"<html><script>alert(1)</script>", "is not an image"),
+        ("a.svg", b'<svg xmlns="http://www.w3.org/2000/svg"/>', "is not an image"),
+        ("a.pdf", b"%PDF-1.4 cut short", "damaged PDF"),
+        ("a.dcm", b"", "DICOM"),
+        ("a.mp4", b"ffconcat version 1.0\nfile b.mp4\n", "damaged"),
+    ],
+)
+def test_what_cannot_be_shown_is_refused(tmp_path, name, content, cause):
+    clip(tmp_path / "b.mp4")
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(Unusable, match=cause):
+        prepared(tmp_path / name)
+
+
+def test_a_picture_that_is_too_large_or_cut_short_is_refused(tmp_path):
+    Image.new("1", (9000, 9000)).save(tmp_path / "large.png")
+    whole = picture(tmp_path / "cut.jpg").read_bytes()
+    (tmp_path / "cut.jpg").write_bytes(whole[:-300])
+    for name, cause in {"large.png": "9,000 by 9,000", "cut.jpg": "damaged"}.items():
+        with pytest.raises(Unusable, match=cause):
+            prepared(tmp_path / name)
+
+
+@pytest.mark.parametrize("as_zip", [False, True])
+def test_paths_are_found_as_people_write_them_and_never_outside(tmp_path, as_zip):
+    (tmp_path / "in/Scans").mkdir(parents=True)
+    outside, _ = picture(tmp_path / "outside.png"), picture(tmp_path / "in/Scans/Zoe\u0308.PNG")
+    (tmp_path / "in/link.png").symlink_to(outside)
+    (tmp_path / "a.zip").write_bytes(zipped({"top/Scans/Zoe\u0308.PNG": b"", "top/x": b"", "__MACOSX/top/._x": b""}))
+    files = Archive(tmp_path / "a.zip") if as_zip else Folder(tmp_path / "in")
+    assert {files.find(path) for path in ("scans/zoë.png", ".\\Scans\\Zoë.PNG")} == {"Scans/Zoe\u0308.PNG"}
+    for path in ("../outside.png", str(outside), "C:\\outside.png", "Scans/../../outside.png", "link.png", "x/y", "."):
+        with pytest.raises(Unusable):
+            files.copy(files.find(path), tmp_path / "copy")
+
+
+def test_without_a_table_each_series_is_one_item(tmp_path):
+    series(tmp_path / "one", 3), series(tmp_path / "mixed", 3), picture(tmp_path / "a.png")
+    dicom(tmp_path / "mixed/other", np.zeros((32, 32)), SeriesInstanceUID="1.2.4")
+    (tmp_path / ".DS_Store").touch(), (tmp_path / "README.txt").touch()
+    sources = Sources(Folder(tmp_path))
+    found = {name: len(sources.paths(name)) for name in sources.every()}
+    assert found == {"a.png": 1, "mixed/IM0#series": 3, "mixed/other": 1, "one": 3}
+    with pytest.raises(Unusable, match="holds 2 series"):
+        sources.paths("mixed")
