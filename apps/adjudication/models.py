@@ -26,6 +26,7 @@ class LabelOfRecord(AppendOnly):
         MAJORITY = "majority"
         ADJUDICATED = "adjudicated"
         UNRESOLVED = "unresolved"
+        CLEARED = "cleared"  # by triage; no expert has read it
         STALE = "stale"  # a guideline change has sent one of its reads back
         NOT_ASKED = "not_asked"  # the answer that it depends on was not given
 

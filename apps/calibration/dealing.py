@@ -20,7 +20,7 @@ from apps.tasks.slots import next_place
 from doubleread.stats.planning import whole
 
 
-def _open_to(member: Member) -> Q:
+def open_to(member: Member) -> Q:
     return ~recused(member) & visibility.unexposed(member) & Q(aside=Task.Aside.NO)
 
 
@@ -28,7 +28,7 @@ def fresh_cases(member: Member, *, gold: bool) -> QuerySet[Task]:
     """Those that this person has neither read nor seen the answer to."""
     own = Assignment.objects.filter(member=member, task=OuterRef("pk")).exclude(state=State.RETURNED)
     cases = member.project.references.filter(gold=gold, retired=False, disputed=False).values("task")
-    return unsealed_tasks(member.project_id, Task.objects.filter(_open_to(member), ~Exists(own), pk__in=cases))
+    return unsealed_tasks(member.project_id, Task.objects.filter(open_to(member), ~Exists(own), pk__in=cases))
 
 
 def must_practise(member: Member) -> bool:
@@ -103,9 +103,10 @@ def _to_repeat(member: Member, count: int) -> list[Task]:
         state=State.RETURNED
     )
     rounds = list(member.project.rounds.filter(imported=False))
-    task = Task.objects.filter(_open_to(member), ~Exists(again), pk=OuterRef("task"), round__in=rounds)
+    task = Task.objects.filter(open_to(member), ~Exists(again), pk=OuterRef("task"), round__in=rounds)
     meaning = member.project.guidelines.filter(meaning=current_version(member.project_id).meaning)
     old = own.filter(Exists(task), kind__in=[Kind.READ, Kind.REWORK], created_at__lte=washed_out, supersedes=None)
+    old = old.exclude(assignment__arm__control=False)  # they would remember the suggestion
     old = old.filter(guideline__in=meaning, assignment__state=State.DONE).select_related("task").order_by("pk")
     found = list(old.filter(pk__gte=random.randint(ends["first"], ends["last"]))[:count]) or list(old[:count])
     return list({read.task_id: read.task for read in found}.values())

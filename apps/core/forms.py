@@ -1,9 +1,13 @@
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
+from pydantic import ValidationError
 
 from apps.core.errors import Invalid
+from apps.core.shapes import S, explain
 
 
 class Percent(forms.FloatField):
@@ -32,3 +36,15 @@ def share_typed(text: str) -> float | None:
         return Percent().clean(text)
     except forms.ValidationError:
         raise Invalid("invalid", f"{text[:40]!r} is not a percentage.") from None
+
+
+def typed(shape: type[S], form: QueryDict, *, percents: Collection[str] = ()) -> S:
+    """A shape from the fields of a form that bear its keys' names. An empty field is left out."""
+    filled: dict[str, object] = {name: text for name in shape.model_fields if (text := form.get(name, "").strip())}
+    try:
+        filled |= {name: float(str(filled[name])) / 100 for name in percents if name in filled}
+        return shape.model_validate(filled, strict=False)
+    except ValidationError as error:
+        raise Invalid("invalid", ": ".join(filter(None, explain(error)))) from None
+    except ValueError:
+        raise Invalid("invalid", "Give each percentage as a number.") from None

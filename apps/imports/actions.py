@@ -129,4 +129,6 @@ def remove_items(coordinator: Member) -> None:
     with exclusive(coordinator.project, media=True) as steps, steps.step():
         if Task.objects.filter(round__project=coordinator.project_id).exists():
             raise Refusal("in_rounds", "Items cannot be removed once a round holds any.")
+        if coordinator.project.predictors.exists():
+            raise Refusal("in_rounds", "Items cannot be removed once a model has predictions for them.")
         drop_items(coordinator.project, actor_id=coordinator.user_id)

@@ -33,6 +33,7 @@ from apps.projects.queries import require
 from apps.reads.models import FreeText, Read
 from apps.releases.contents.tables import keep_only_labels
 from apps.releases.models import Erasure, Observation, Release
+from apps.suggestions.models import Prediction
 from apps.tasks.flags import ERASED, take_out_of_reading
 from apps.tasks.models import Exclusion, Flag, Note, Task
 from apps.tasks.staging import exclusive
@@ -115,7 +116,9 @@ def _erase(erasure: Erasure, steps: Steps) -> None:
         result = {"items": len(numbers), "releases": releases.count(), "published_examples": sorted(numbers & examples)}
         Erasure.objects.filter(pk=erasure.pk).update(done_at=timezone.now(), result=result)
         record("items.erased", None, project.pk, erasure=erasure.pk, items=len(numbers))
-    tables = ", ".join(model._meta.db_table for model in (Item, FreeText, Flag, Note, Exclusion, Reference, Summary))
+    tables = ", ".join(
+        model._meta.db_table for model in (Item, FreeText, Flag, Note, Exclusion, Reference, Summary, Prediction)
+    )
     for copy in earlier_copies():
         copy.unlink(missing_ok=True)
     _scrub("PRAGMA wal_checkpoint(TRUNCATE)", f"VACUUM {tables}")
@@ -142,6 +145,7 @@ def _erase_items(project_id: int, ids: list[int]) -> set[int]:
     Note.objects.filter(assignment__task__in=tasks).update(text="", closed_at=timezone.now())
     Exclusion.objects.filter(task__in=tasks).update(reason=ERASED)
     Reference.objects.filter(task__in=tasks).update(explanation="", answers={}, retired=True)
+    Prediction.objects.filter(item__in=ids).update(answers={}, probabilities=None)
     Observation.objects.filter(item__in=ids).delete()
     return set(tasks.values_list("round", flat=True))
 

@@ -6,16 +6,19 @@ from typing import Any
 from django.db.models import Q
 from django.utils import timezone
 
+from apps.adjudication import triage
 from apps.core.db import write
 from apps.jobs.actions import enqueue
 from apps.metrics.analysis import analyse
 from apps.metrics.headline import summarise
 from apps.metrics.models import Summary, Tally
+from apps.metrics.predictors import assess
 from apps.metrics.sessions import pace
 from apps.projects.actions import wait_for_decisions
 from apps.projects.models import Project
 from apps.reads import visibility
 from apps.reads.models import Exposure
+from apps.suggestions.queries import predictors
 
 Topic = Summary.Topic
 DEBOUNCE = timedelta(seconds=2)
@@ -23,9 +26,10 @@ COMPUTE: dict[Topic, Callable[[visibility.Sight], Iterable[tuple[str, dict[str, 
     Topic.AGREEMENT: lambda sight: [("", summarise(sight))],
     Topic.PACE: lambda sight: [("", pace(sight))],
     Topic.ANALYSIS: analyse,
+    Topic.ASSISTANCE: assess,
 }
 # A job rests so many times as long as it worked, which leaves the readers most of the machine in a large study.
-RESTS = {Topic.AGREEMENT: 3, Topic.PACE: 15, Topic.ANALYSIS: 8}
+RESTS = {Topic.AGREEMENT: 3, Topic.PACE: 15, Topic.ANALYSIS: 8, Topic.ASSISTANCE: 15}
 QUICK = 1  # second: such a job needs no rest
 
 
@@ -37,10 +41,17 @@ def summarise_project(project_id: int) -> None:
     if _run(summarise_project, project_id, Topic.AGREEMENT):
         enqueue(analyse_project, project_id)
         enqueue(pace_project, project_id)
+        if predictors(project_id).exists():
+            enqueue(assess_project, project_id)
 
 
 def analyse_project(project_id: int) -> None:
     _run(analyse_project, project_id, Topic.ANALYSIS)
+
+
+def assess_project(project_id: int) -> None:
+    triage.review(project_id)
+    _run(assess_project, project_id, Topic.ASSISTANCE)
 
 
 def pace_project(project_id: int) -> None:

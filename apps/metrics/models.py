@@ -20,6 +20,7 @@ class Summary(Figures):
         AGREEMENT = "agreement"
         PACE = "pace"
         ANALYSIS = "analysis"
+        ASSISTANCE = "assistance"
 
     topic = models.CharField(max_length=10, choices=Topic)
     computed_at = models.DateTimeField()

@@ -25,6 +25,10 @@ def latest_analysis(sight: Sight, key: str = "") -> dict[str, Any]:
     return _latest(sight, Summary.Topic.ANALYSIS, nothing, key)
 
 
+def latest_assistance(sight: Sight, key: str = "") -> dict[str, Any]:
+    return _latest(sight, Summary.Topic.ASSISTANCE, {}, key)
+
+
 def reads_ahead(project_id: int) -> dict[str, dict[str, int]]:
     """By round and member id: their reads of the tasks that still lack another."""
     summary = Summary.objects.filter(project=project_id, checkpoint=None, topic=Summary.Topic.AGREEMENT)

@@ -15,7 +15,7 @@ from apps.guidelines.models import GuidelineVersion
 from apps.metrics.table import Array, Table, as_text, groups, looked_up, numbered, whether
 from apps.reads.models import Read, is_text
 from apps.reads.visibility import Sight
-from apps.tasks.models import Exclusion, Kind, Task
+from apps.tasks.models import Exclusion, Kind, Round, Task
 from apps.tasks.queries import fully_read
 from apps.tasks.slots import COUNTED
 
@@ -37,14 +37,19 @@ class Record:
         wanted: dict[str, dict[str, Any]] = {
             "ints": {name: name for name in ("id", "task", "round", "member", "guideline", "supersedes")},
             "floats": {"seconds": "seconds"},
-            "bools": {"counts": whether(Q(status__in=COUNTED)), "exposed": "exposed"},
+            "bools": {"counts": whether(Q(status__in=COUNTED)), "exposed": "exposed", "assisted": "assisted"},
             "texts": {"kind": "kind", "channel": "channel", "answers": as_text("answers")},
         }
         columns = {kind: names | more.get(kind, {}) for kind, names in wanted.items()}
         self.every = every = Table.load(sight.visible(Read.objects.all()), **columns)
         parse_answers(every)
         excluded = list(Exclusion.objects.filter(task__round__in=sight.rounds).values_list("task", flat=True))
-        every.columns["counts"] &= ~np.isin(every.id, every.supersedes) & ~np.isin(every.task, excluded)
+        every.columns["counts"] &= ~np.isin(every.task, excluded)
+        # Each person's last read before any suggestion.
+        every.columns["unaided"] = (
+            every.counts & ~every.assisted & ~np.isin(every.id, every.supersedes[~every.assisted])
+        )
+        every.columns["counts"] &= ~np.isin(every.id, every.supersedes)
         every.columns["meaning"] = looked_up(every.guideline, self.meanings)
 
     @property
@@ -58,6 +63,7 @@ class Record:
             ints={name: name for name in ("id", "item", "stratum")} | {"group": "item__group"},
             bools={
                 "in_conflict": whether(Q(state=Task.State.CONFLICT)),
+                "chosen": whether(Q(reason__in=[Task.Reason.DOUBT, Task.Reason.AUDIT])),
                 "resolved": whether(Q(state=Task.State.RESOLVED)),
             },
         )
@@ -67,7 +73,7 @@ class Record:
     @cached_property
     def reads(self) -> Table:
         """Those that count, of fully read tasks: a lone read would show through the prevalence."""
-        reads = self.every[self.every.counts & np.isin(self.every.task, self.tasks.id)]
+        reads = self.every[self.every.unaided & np.isin(self.every.task, self.tasks.id[~self.tasks.chosen])]
         at = np.searchsorted(self.tasks.id, reads.task)
         reads.columns |= {
             name: self.tasks.columns[name][at] for name in ("item", "group", "stratum", "in_conflict", "resolved")
@@ -78,8 +84,15 @@ class Record:
     @cached_property
     def _comparable(self) -> Table:
         # A round with no second read has no pairs, and its mix of labels would only distort the chance correction.
-        twice = [pk for pk, round in self.rounds.items() if round.first_reads > 1]
-        return self.reads[np.isin(self.reads.round, twice) & self.reads.among("kind", Kind.READ, Kind.REWORK)]
+        twice = [
+            pk for pk, round in self.rounds.items() if round.first_reads > 1 and round.steered != Round.Steered.TRIAGE
+        ]
+        reads = self.reads[np.isin(self.reads.round, twice) & self.reads.among("kind", Kind.READ, Kind.REWORK)]
+        # In adaptive reading a lone read is one that agreed with the model, and only the overlap is a random sample.
+        if adaptive := [pk for pk, round in self.rounds.items() if round.steered]:
+            tasks = numbered(reads.task)
+            return reads[~np.isin(reads.round, adaptive) | (np.bincount(tasks)[tasks] > 1)]
+        return reads
 
     @cached_property
     def _first_pass(self) -> tuple[Table, Array]:

@@ -119,9 +119,10 @@ def set_roles(project: Project, user: User, roles: Collection[Role], *, actor_id
 
 @write()
 def describe_member(member: Member, stated: dict[str, Any], *, actor_id: int | None) -> None:
-    before = member.qualifications, member.experience_years
+    before = member.qualifications, member.experience_years, member.non_expert
+    member.non_expert = member.non_expert if stated.get("non_expert") is None else stated["non_expert"]
     member.qualifications = stated.get("qualifications", member.qualifications) or ""
     member.experience_years = stated.get("experience_years", member.experience_years)
-    if (member.qualifications, member.experience_years) != before:
-        member.save(update_fields=["qualifications", "experience_years"])
+    if (member.qualifications, member.experience_years, member.non_expert) != before:
+        member.save(update_fields=["qualifications", "experience_years", "non_expert"])
         record("member.described", actor_id, member.project_id, user=member.user_id)

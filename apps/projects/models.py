@@ -18,6 +18,7 @@ class Project(models.Model):
     concept = models.TextField(blank=True)  # what is being judged
     decision = models.TextField(blank=True)  # what the labels will be used to decide
     created_at = models.DateTimeField(default=timezone.now)
+    assisted = models.BooleanField(default=False)  # ever; a decision in any other project asks nothing about models
     simulated = models.BooleanField(default=False)  # holds simulated reads, which its pages must say
 
     max_minutes = models.PositiveIntegerField()
@@ -47,6 +48,7 @@ class Member(models.Model):
     reader = models.BooleanField(default=False)
     adjudicator = models.BooleanField(default=False)
     analyst = models.BooleanField(default=False)
+    non_expert = models.BooleanField(default=False)  # as a reader, they only screen for triage
     was_adjudicator = models.BooleanField(default=False)  # ever
     qualifications = models.TextField(blank=True)
     experience_years = models.PositiveSmallIntegerField(null=True)

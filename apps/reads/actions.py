@@ -17,10 +17,11 @@ from apps.guidelines.models import GuidelineVersion
 from apps.guidelines.queries import version
 from apps.guidelines.questions import clean_answers
 from apps.reads import visibility
-from apps.reads.marks import check_marks
 from apps.reads.models import Cause, Channel, FreeText, Read
 from apps.reads.queries import D
 from apps.scheduling.actions import count_decision
+from apps.suggestions.arms import is_assisted
+from apps.tasks.marks import check_marks
 from apps.tasks.models import Assignment, Kind, State, Task
 from apps.tasks.slots import Status, fill
 
@@ -74,7 +75,9 @@ def store_read(assignment: Assignment, answer: Answer, channel: Channel) -> Stor
             raise Refusal("exposed", "You may have seen other reads of this item, so yours can no longer change.")
         return not exposed
 
-    return store(Read, assignment, answer, guideline, channel, answers, eligible=blind, stamp={"exposed": exposed})
+    assisted = assignment.member.project.assisted and is_assisted(assignment, correction=bool(answer.supersedes))
+    stamp = {"exposed": exposed, "assisted": assisted}
+    return store(Read, assignment, answer, guideline, channel, answers, eligible=blind, stamp=stamp)
 
 
 def shown_guideline(assignment: Assignment, answer: Answer) -> GuidelineVersion:
@@ -99,7 +102,7 @@ def store(
     """Store clean `answers` once, however often it is sent. `eligible` says whether this person's answer may count."""
     rationale, content["unsure"] = answer.rationale or "", answer.unsure
     _check_rationale(assignment.rationale_rule, rationale, hard=answer.unsure or None in answers.values())
-    check_marks(assignment, guideline.questions, answers)
+    check_marks(assignment.member.project_id, lambda: assignment.task.item, guideline.questions, answers)
     replaced = None
     if assignment.state in (State.DONE, State.SPARE, State.REDONE):
         chain = list(model._default_manager.filter(task=assignment.task, assignment=assignment).order_by("pk"))
@@ -110,7 +113,7 @@ def store(
         detail = f"This assignment has an answer. To correct it, send supersedes={replaced.pk}." if replaced else ""
         raise Refusal("already_answered", detail) if replaced else Invalid("invalid", "supersedes: nothing to correct.")
 
-    if replaced and assignment.kind in (Kind.FIRST_LOOK, Kind.CONSENSUS, Kind.PRACTICE, Kind.REVIEW):
+    if replaced and assignment.kind in (Kind.FIRST_LOOK, Kind.CONSENSUS, Kind.PRACTICE, Kind.REVIEW, Kind.SCREEN):
         raise Refusal("final", "What you were shown next followed from this answer, so it cannot be corrected.")
     if replaced and (assignment.task.round.frozen_under_id or assignment.task.aside == Task.Aside.ERASED):
         raise Refusal(

@@ -87,6 +87,7 @@ def is_text(answer: Any) -> bool:
 
 class Read(Decision):
     exposed = models.BooleanField(default=False)  # its reader had seen others' reads, so it is not in any agreement
+    assisted = models.BooleanField(default=False, db_default=False)  # nor is one made after a suggestion
 
     class Meta(Decision.Meta):
         indexes = [models.Index(fields=["round", "created_at"]), models.Index(fields=["member", "id"])]

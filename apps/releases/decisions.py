@@ -6,12 +6,13 @@ from typing import Any
 from apps.adjudication.models import Ruling
 from apps.core.bulk import raw_rows
 from apps.guidelines.models import GuidelineVersion
-from apps.projects.models import Member
+from apps.projects.models import Member, Project
 from apps.reads.models import Read
 from apps.reads.visibility import Sight
 from apps.releases.pages import (
     Row,
     Table,
+    TaskRow,
     Texts,
     guideline_of,
     in_utc,
@@ -21,6 +22,7 @@ from apps.releases.pages import (
     round_of,
     version_numbers,
 )
+from apps.suggestions.models import Arm
 from apps.tasks.models import Assignment, State, Task
 from apps.tasks.queries import CHECKS
 from apps.tasks.slots import COUNTED, Status
@@ -30,7 +32,7 @@ STAMP = ["seconds", "created_at", "unsure", "kind", "channel", "session", "statu
 
 
 def reads(sight: Sight, history: bool, people: People = None) -> Table:
-    return _columns("reader", "exposed"), _rows(sight, history, people, Read, "exposed")
+    return [*_columns("reader", "exposed"), "suggestion", "model"], _rows(sight, history, people, Read, "exposed")
 
 
 def rulings(sight: Sight, history: bool, people: People = None) -> Table:
@@ -55,10 +57,21 @@ def _answers(given: set[tuple[int, str]], guideline: GuidelineVersion) -> dict[t
     return found
 
 
+def _suggestions(tasks: dict[int, TaskRow]) -> dict[int, tuple[dict[str, Any], str]]:
+    """For each assisted read, what its reader had been shown, and by which model."""
+    arms = Arm.objects.filter(assignment__task__in=list(tasks), control=False).select_related(
+        "assignment", "prediction__predictor"
+    )
+    shown = {(arm.assignment.task_id, arm.assignment.member_id): arm.prediction for arm in arms}
+    reads = Read.objects.filter(task__in=list(tasks), assisted=True).values_list("pk", "task", "member")
+    return {pk: (shown[task, member].answers, str(shown[task, member].predictor)) for pk, task, member in reads}
+
+
 def _rows(sight: Sight, history: bool, people: People, model: type[Read | Ruling], extra: str) -> Iterator[Row]:
     people = people or dict(Member.objects.filter(project=sight.project_id).values_list("pk", "user__email"))
     numbers, counted, checks = version_numbers(sight), set(map(str, COUNTED)), set(map(str, CHECKS))
     columns = ["task", "guideline", "answers", "assignment", "member", "text__rationale", *STAMP, extra]
+    assisted, nothing = Project.objects.get(pk=sight.project_id).assisted, (None, None) * (model is Read)
     for tasks in pages(sight, Task.objects.all()):
         found = raw_rows(of_page(model.objects.filter(created_at__lte=sight.until), tasks).values_list(*columns))
         answers = _answers({(row[1], row[2]) for row in found}, guideline_of(sight, round_of(tasks)))
@@ -67,6 +80,7 @@ def _rows(sight: Sight, history: bool, people: People, model: type[Read | Ruling
         ended = dict(
             raw_rows(of_page(Assignment.objects.exclude(state=State.DONE), tasks).order_by().values_list("pk", "state"))
         )
+        helped = _suggestions(tasks) if model is Read and assisted else {}
         for task_id, version, text, assignment, member, rationale, seconds, at, unsure, *rest in found:
             (kind, channel, session, status, pk, supersedes, more), task = rest, tasks.get(task_id)
             if task is None:
@@ -76,6 +90,14 @@ def _rows(sight: Sight, history: bool, people: People, model: type[Read | Ruling
             if current or history:
                 status = Status.STALE.value if ended.get(assignment) == State.REDONE else status
                 stamp = (seconds, in_utc(at), bool(unsure), kind, channel, session, status, pk, supersedes)
-                how = (rationale, numbers[version], False, *stamp, bool(more) if model is Read else more, current)
+                how = (
+                    rationale,
+                    numbers[version],
+                    pk in helped,
+                    *stamp,
+                    bool(more) if model is Read else more,
+                    current,
+                )
                 for question, label, now in answers[version, text]:
-                    yield (task.item_id, slug, people[member], question, label, *how, now)
+                    shown = (helped[pk][0].get(question), helped[pk][1]) if pk in helped else nothing
+                    yield (task.item_id, slug, people[member], question, label, *how, now, *shown)

@@ -9,6 +9,7 @@ from django.db.models import Max
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from apps.adjudication import triage
 from apps.adjudication.models import LabelOfRecord, Ruling
 from apps.audit.actions import record
 from apps.core.db import write
@@ -50,6 +51,7 @@ def changed_since(release: Release) -> int:
 
 def _refuse_unfinished(round: Round) -> None:
     refuse_while_pending(round.project_id)
+    triage.review(round.project_id, clearing=False)  # its last audit may have come this instant
     if round.for_reference:
         raise Refusal("for_reference", f"Round {round.slug} holds reference cases, and has no reads of its own.")
     if count := unfinished(round).count():

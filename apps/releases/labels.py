@@ -39,7 +39,17 @@ from apps.tasks.queries import CHECKS
 from apps.tasks.seal import unsealed_tasks
 
 COLUMNS = ["item_id", "round", "question", "label", "method", "votes", "guideline_version", "source"]
-MORE = ["reads", "rulings", "created_at", "stratum", "probability", "excluded_because", "current", "certainty"]
+MORE = [
+    "reads",
+    "rulings",
+    "created_at",
+    "stratum",
+    "probability",
+    "excluded_because",
+    "current",
+    "certainty",
+    "assisted",
+]
 NEVER_SETTLED = "It was taken out of reading before its label was settled: it is a worked example, or was erased."
 Certainty = Callable[[Choice, list[int]], dict[int, dict[str, Any]]]
 
@@ -130,8 +140,15 @@ def _histories(
             yield task, question, found, sure["probabilities"] if sure and same else None
 
 
+def _assisted(tasks: dict[int, TaskRow]) -> set[int]:
+    if not round_of(tasks).project.assisted:
+        return set()
+    return set(of_page(Read.objects.filter(assisted=True), tasks).values_list("pk", flat=True))
+
+
 def _rows(sight: Sight, tasks: Any, history: bool, certain: Certainty | None = None) -> Iterator[Row]:
     for page in pages(sight, tasks):
+        helped = _assisted(page)
         for task, question, past, sure in _histories(sight, page, certain):
             unsettled = task.retired and past[-1].method in (Method.OPEN, Method.STALE)
             if excluded := task.excluded_because or (NEVER_SETTLED if unsettled else None):
@@ -144,6 +161,7 @@ def _rows(sight: Sight, tasks: Any, history: bool, certain: Certainty | None = N
                         excluded,
                         label is past[-1],
                         sure if label is past[-1] else None,
+                        not helped.isdisjoint(label.reads),
                     )
                     yield (task.item_id, task.round.slug, question.key, *label, *about)
 
@@ -170,15 +188,25 @@ def training(sight: Sight, history: bool) -> Table:
         resolved = Task.objects.filter(state=Task.State.RESOLVED, aside=Task.Aside.NO)
         for tasks in pages(sight, unsealed_tasks(sight.project_id, resolved), content=True):
             frozen, current = round_of(tasks).frozen_under_id, guideline_at(sight)
+            helped = _assisted(tasks)
             for task, question, (*_, label), sure in _histories(sight, tasks):
                 if frozen and frozen != current.pk:
                     label, sure = _carried(label, question.key, frozen, current), None
                 if label.label is not None and task.content is not None:
                     soft = _shares(label.votes) if isinstance(question, Choice) else None
                     fields = (field.exported(task.content) for field in shown)
-                    yield (task.item_id, task.round.slug, question.key, *label[:5], soft, sure, *fields)
+                    yield (
+                        task.item_id,
+                        task.round.slug,
+                        question.key,
+                        *label[:5],
+                        soft,
+                        sure,
+                        not helped.isdisjoint(label.reads),
+                        *fields,
+                    )
 
-    return own_columns([*COLUMNS, "soft_label", "certainty"], [field.name for field in shown]), rows()
+    return own_columns([*COLUMNS, "soft_label", "certainty", "assisted"], [field.name for field in shown]), rows()
 
 
 def _carried(label: Label, key: str, frozen: int, current: GuidelineVersion) -> Label:

@@ -38,7 +38,7 @@ def study_file(coordinator: Member) -> str:
     """It holds the set-up, and no reads."""
     project, found = coordinator.project, _item_set(coordinator)
     wording, team, inputs = latest_wording(project.pk), list(members(project)), saved_inputs(project)
-    rounds = list(project.rounds.filter(imported=False))
+    rounds = list(project.rounds.filter(imported=False, checks_model=None))
     study = {
         "slug": project.slug,
         "name": project.name,

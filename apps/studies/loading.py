@@ -25,12 +25,14 @@ from apps.metrics.jobs import refresh_soon
 from apps.planning.planner import store_inputs
 from apps.projects.actions import About, SlugTaken, begin_project, create_project
 from apps.projects.models import Project
-from apps.reads.marks import check_fields
 from apps.releases.statements import Statements, store_statements
 from apps.scheduling.policy import Budget, store_budget
 from apps.studies.setup import free_slug
 from apps.studies.study_file import MAX_BYTES, Study, read_study
+from apps.suggestions.actions import Showing, Use, set_use
+from apps.suggestions.predictions import store_predictions
 from apps.tasks.draws import Draw, draw
+from apps.tasks.marks import check_fields
 from apps.tasks.models import Round, Seal, Task
 from apps.tasks.rounds import reader_ids, show_round
 from apps.tasks.staging import exclusive, stage_draw
@@ -152,6 +154,12 @@ def _build(
                     show_round(draws[number].round, paused=plan.paused, actor_id=actor_id)
                     if plan.reference:
                         from_columns(draws[number].round, guideline, actor_id=actor_id)
+                    if given := plan.suggestions:
+                        path, called = locate(given.file)
+                        table = read_table(path, name=called, required=["item_id"])
+                        model, _ = store_predictions(steps, given, table, guideline, actor_id=actor_id)
+                        showing = Showing(**given.model_dump(include=set(Showing.model_fields)))
+                        set_use(draws[number].round, Use(model=model.pk, suggestions=showing), actor_id=actor_id)
             refresh_soon(project.pk)
     project.refresh_from_db()
     return project
@@ -174,7 +182,7 @@ def _draws(project: Project, study: Study, name: str) -> dict[int, Draw]:
         draws: dict[int, Draw] = {}
         for number in sorted(range(len(study.rounds)), key=turn):
             with _at(name, f"rounds[{number + 1}]"):
-                draws[number] = draw(project, study.rounds[number], list(draws.values()))
+                draws[number] = draw(project, study.rounds[number].plan, list(draws.values()))
         return draws
 
     try:

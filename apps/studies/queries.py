@@ -71,6 +71,9 @@ def progress(project: Project, sight: Sight | None) -> list[dict[str, Any]]:
             "reads": reads.get(round.slug, 0),
             "fully_read": sum(read.get((round.pk, state), 0) for state in Task.State),
         }
+        if round.steered:
+            wanted = round.tasks.exclude(reason=Task.Reason.CLEARED).exclude(aside=Task.Aside.EXCLUDED)
+            figures["reads_wanted"] = wanted.aggregate(reads=Sum("first_reads"))["reads"] or 0
         if sight:
             figures["resolved"] = seen.get((round.pk, Task.State.RESOLVED), 0)
             figures["conflicts"] = seen.get((round.pk, Task.State.CONFLICT), 0)

@@ -17,6 +17,8 @@ from apps.planning.planner import Inputs
 from apps.projects.actions import Sessions
 from apps.releases.statements import Statements
 from apps.scheduling.policy import Budget
+from apps.suggestions.actions import Showing
+from apps.suggestions.predictions import Named
 from apps.tasks.plans import MAX_ROUNDS, Plan
 from apps.workflow.team import Membership
 from doubleread.errors import InputError
@@ -43,6 +45,24 @@ class Items(Columns, Source):
     file: FileName
 
 
+class Suggestions(Named, Showing):
+    file: FileName
+
+
+class Round(Plan):
+    suggestions: Suggestions | None = None
+
+    @model_validator(mode="after")
+    def _only_training(self) -> Self:
+        if self.suggestions and self.purpose != "training":
+            raise ValueError("only a training round may show suggestions, so that the others stay independent")
+        return self
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(**self.model_dump(exclude={"suggestions"}))
+
+
 class Study(Shape):
     format: Literal[1] = 1
     slug: Slug
@@ -55,7 +75,7 @@ class Study(Shape):
     sessions: Sessions = Sessions()
     budget: Budget = Budget()
     report: Statements = Statements()
-    rounds: Annotated[list[Plan], Field(min_length=1, max_length=MAX_ROUNDS)]
+    rounds: Annotated[list[Round], Field(min_length=1, max_length=MAX_ROUNDS)]
     draw_order: list[Slug] = []
     calibration: Policy = Policy()
     plan: Inputs | None = None

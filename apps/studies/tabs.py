@@ -29,6 +29,7 @@ SECTIONS = {
         Page("Rounds", "rounds", ("new-round", "closing", "change-round", "thanks")),
         Page("Plan", "plan"),
         Page("Calibration", "calibration"),
+        Page("Models", "models", ("model", "assistance", "new-run", "run")),
     ],
     "Sessions": [
         Page("Calendar", "calendar", ("booking",)),

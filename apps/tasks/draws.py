@@ -1,7 +1,7 @@
 """The recorded random draw. Nothing here writes, so a draw can be shown before its round opens."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from apps.items.queries import item_set
 from apps.projects.models import Project
 from apps.tasks.models import Round, Task
 from apps.tasks.plans import Plan, second_reads
-from apps.tasks.pools import Pool, Taken, pool
+from apps.tasks.pools import Numbers, Pool, Taken, pool
 from doubleread import sampling
 from doubleread.tables import fold
 from doubleread.tables.columns import listed, matches
@@ -68,8 +68,13 @@ def field_named(project_id: int, name: str | None) -> str:
     return named[0] if name else ""
 
 
-def draw(project: Project, plan: Plan, earlier: Sequence[Draw] = ()) -> Draw:
-    """`earlier` are drawn in the same go."""
+def draw(
+    project: Project,
+    plan: Plan,
+    earlier: Sequence[Draw] = (),
+    strata: Callable[[Numbers], tuple[list[str], Numbers]] | None = None,
+) -> Draw:
+    """`earlier` are drawn in the same go. `strata` gives them for the items' ids, where no field does."""
     stratify, batch = (field_named(project.pk, name) for name in (plan.stratify, plan.batch))
     seed = secrets.token_hex(8) if plan.seed is None else str(plan.seed)
     sealing, besides = plan.purpose == Round.Purpose.EVALUATION, [other.taken for other in earlier]
@@ -82,6 +87,8 @@ def draw(project: Project, plan: Plan, earlier: Sequence[Draw] = ()) -> Draw:
         "having": list(reference.values()),
     }
     free = pool(project.pk, sealing=sealing, seed=seed, besides=besides, **how)
+    if strata:
+        free.names, free.strata = strata(free.ids)
     if reference and not len(free.ids):
         raise Invalid("draw", f"no item that is free and unsealed has a value in {listed(how['having'])}")
     count, size = getattr(item_set(project.pk), "count", 0), plan.size or len(free.ids)
@@ -129,7 +136,10 @@ def draw(project: Project, plan: Plan, earlier: Sequence[Draw] = ()) -> Draw:
 def _sizes(plan: Plan, size: int, names: list[str], populations: list[int]) -> list[int]:
     if not isinstance(plan.allocation, dict):
         if size < len(names):
-            raise Invalid("draw", f"{size:,} items cannot cover the {len(names):,} values of {plan.stratify}")
+            raise Invalid(
+                "draw",
+                f"{size:,} items cannot cover the {len(names):,} values of {plan.stratify or 'the strata'}",
+            )
         return sampling.allocate(size, populations, [1] * len(names) if plan.allocation == "equal" else populations)
     typed = {fold(name): count for name, count in plan.allocation.items()}
     if len(typed) < len(plan.allocation) or set(typed) != set(map(fold, names)):

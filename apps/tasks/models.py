@@ -46,6 +46,10 @@ class Round(models.Model):
         THIRD_READ = "third_read", "A conflict gets a blind third read, and the majority stands"
         CONSENSUS = "consensus", "The readers of a conflict meet, and each confirms the answer"
 
+    class Steered(models.TextChoices):
+        ADAPTIVE = "adaptive"
+        TRIAGE = "triage"
+
     project = models.ForeignKey(Project, models.PROTECT, related_name="rounds", db_index=False)
     slug = models.SlugField(max_length=60, db_index=False)
     purpose = models.CharField(max_length=12, choices=Purpose)
@@ -70,6 +74,9 @@ class Round(models.Model):
     audit_catch = models.FloatField(default=1)  # the share of errors that a second reader is taken to catch
     overlap = models.FloatField(null=True)  # or else the share of tasks that get a second read
     extra_reads = models.PositiveIntegerField(default=0)  # in all, beyond `reads` for each task
+    steered = models.CharField(
+        max_length=8, choices=Steered, blank=True
+    )  # a model has chosen what is read, or read again
     batch = models.CharField(max_length=200, blank=True)  # items with the same value of this field are read together
     readers = models.JSONField(default=list)  # the members who read it; if none, every reader
 
@@ -81,6 +88,7 @@ class Round(models.Model):
     # The draw, with all that it takes to repeat it and to weight by it.
     seed = models.CharField(max_length=200)
     stratify = models.CharField(max_length=200, blank=True)
+    checks_model = models.BigIntegerField(null=True)  # the model whose predictions are its strata
     allocation = models.CharField(max_length=12)
     strata = models.JSONField()  # [{"name", "population", "size"}]
     by_group = models.BooleanField(default=False)
@@ -124,7 +132,7 @@ class Round(models.Model):
         return self.audit and planning.audit_power(self.size, self.audit, self.extra_reads, self.audit_catch)
 
     def is_read_by(self, member: Member) -> bool:
-        return member.reader and (not self.readers or member.pk in self.readers)
+        return member.reader and not member.non_expert and (not self.readers or member.pk in self.readers)
 
 
 class Seal(models.Model):
@@ -157,6 +165,9 @@ class Task(models.Model):
     class Reason(models.TextChoices):
         RANDOM = "random"
         IMPORTED = "imported"
+        DOUBT = "doubt"  # for its second read, in adaptive reading
+        CLEARED = "cleared"  # by triage, so no expert reads it
+        AUDIT = "audit"  # triage would have cleared it
 
     round = models.ForeignKey(Round, models.PROTECT, related_name="tasks", db_index=False)
     item = models.ForeignKey(Item, models.PROTECT, related_name="tasks", db_index=False)
@@ -207,6 +218,7 @@ class Kind(models.TextChoices):
     PRACTICE = "practice"
     GOLD = "gold"
     REPEAT = "repeat"
+    SCREEN = "screen"  # a non-expert's read
     FIRST_LOOK = "first_look"  # an adjudicator's answer before they see the reads
     RULING = "ruling"
     RECHECK = "recheck"
@@ -250,6 +262,7 @@ class Assignment(models.Model):
             models.Index(fields=["task", "member"]),
             models.Index(fields=["member"], condition=LEASED, name="assignment_hand"),
             models.Index(fields=["member", "state"], condition=Q(kind=Kind.REWORK), name="assignment_rework"),
+            models.Index(fields=["state"], condition=Q(kind=Kind.SCREEN), name="assignment_screen"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["task", "slot"], condition=FILLS_A_SLOT, name="one_person_per_slot"),

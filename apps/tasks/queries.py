@@ -25,9 +25,9 @@ ROLE_FOR: dict[Queue, Role] = {
     Queue.PRACTICE: "reader",
 }
 BLIND_QUEUES = (Queue.READ, Queue.PRACTICE)
-CHECKS = (Kind.PRACTICE, Kind.GOLD, Kind.REPEAT)  # reads that test their reader, and count toward no label
+CHECKS = (Kind.PRACTICE, Kind.GOLD, Kind.REPEAT, Kind.SCREEN)  # reads that count toward no label
 KINDS_IN = {
-    Queue.READ: [Kind.READ, Kind.TIE_BREAK, Kind.REWORK, Kind.GOLD, Kind.REPEAT],
+    Queue.READ: [Kind.READ, Kind.TIE_BREAK, Kind.REWORK, Kind.GOLD, Kind.REPEAT, Kind.SCREEN],
     Queue.PRACTICE: [Kind.PRACTICE],
     Queue.ADJUDICATION: [Kind.FIRST_LOOK, Kind.RULING, Kind.RECHECK, Kind.REVIEW],
     Queue.CONSENSUS: [Kind.CONSENSUS],

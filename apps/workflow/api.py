@@ -21,7 +21,8 @@ from apps.projects.models import Member
 from apps.projects.queries import membership, memberships, only
 from apps.reads import visibility
 from apps.reads.actions import Answer, Id
-from apps.reads.models import Channel, Decision
+from apps.reads.models import Channel, Decision, Read
+from apps.suggestions.arms import suggestion_for
 from apps.tasks.models import Assignment, Kind
 from apps.tasks.queries import Queue
 from apps.workflow import going_back, publishing, team, work
@@ -52,12 +53,14 @@ class Next(BaseModel):
     reads: list[Shown] | None = None
     earlier: list[Shown] | None = None
     reference: dict[str, Any] | None = None
+    suggestion: dict[str, Any] | None = None
 
 
 class Receipt(BaseModel):
     id: int
     status: str
     feedback: dict[str, Any] | None = None
+    suggestion: dict[str, Any] | None = None
 
 
 class Checkpoint(BaseModel):
@@ -84,6 +87,7 @@ def next_assignment(request: Request, slug: str) -> Response:
             "rationale": offer.rationale,
             "deadline": taken.session and taken.session.deadline,
             **({"reference": offer.reference} if offer.reference else {}),
+            **({"suggestion": offer.suggestion} if offer.suggestion else {}),
             **{name: [_shown(one) for one in decisions] for name, decisions in others.items() if decisions},
         }
     )
@@ -114,6 +118,9 @@ def answer(request: Request, assignment_id: UUID) -> Response:
     )
     if decision.kind == Kind.PRACTICE:
         receipt.feedback = feedback(decision)
+    unaided = member.project.assisted and isinstance(decision, Read) and not decision.assisted  # so one may follow
+    if unaided and (suggestion := suggestion_for(Assignment.objects.get(pk=assignment_id), decision.guideline)[0]):
+        receipt.suggestion = suggestion
     return Response(receipt.model_dump(exclude_unset=True), status=201 if stored.created else 200)
 
 

@@ -55,6 +55,9 @@ def card(offer: Offer) -> str:
         "form": _form(offer.guideline.questions_json, asked, offer.kind, offer.rationale),
         "evidence": offer.blocks(Field.Audience.READER),
     }
+    if answers := offer.suggestion and offer.suggestion["answers"]:
+        context["suggested"] = [one.display(answers[one.key]) for one in offer.questions if one.key in answers]
+        context |= {"suggested_json": json.dumps(answers), "accept_key": command_keys(offer.questions)["accept"]}
     if marks := marking.for_card(offer):
         context["marking"] = json.dumps(marks)
     context["wide"] = any(block.media or (len(block.parts) > 1 and not block.table) for block in context["evidence"])

@@ -36,6 +36,7 @@ def correctable(member: Member, queue: Queue) -> QuerySet[Read] | QuerySet[Rulin
     )
     if queue in BLIND_QUEUES:
         own = own.filter(Exists(task.filter(visibility.unexposed(member)))).exclude(assignment__state=State.REDONE)
+        own = own.exclude(kind=Kind.SCREEN)
     else:
         own = own.filter(Exists(task), kind__in=[Kind.RULING, Kind.RECHECK], assignment__state=State.DONE)
     corrected = own.model.objects.filter(supersedes=OuterRef("pk"))

@@ -15,6 +15,7 @@ COMMANDS = {
     "ask": "q",
     "guideline": "g",
     "pause": "p",
+    "accept": "s",
 }
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from apps.guidelines.questions import Marks, Question
 from apps.guidelines.questions.labels import KEYS
 from apps.items.fields import as_text
-from apps.reads.marks import field_for
 from apps.reads.models import Read
+from apps.tasks.marks import field_for
 from apps.workflow.keys import taken_keys
 from apps.workflow.offers import Offer
 from doubleread import marks
@@ -28,6 +28,8 @@ def for_card(offer: Offer) -> dict[str, Any] | None:
         field = field_for(question, offer.shown)
         sets = [read.values.get(question.key) or [] for read in offer.reads]
         found[question.key] = {"field": field and field.place, "names": question.names}
+        if offer.suggestion:
+            found[question.key]["suggested"] = offer.suggestion["answers"].get(question.key, [])
         if sets and question in offer.questions:
             proposal = next(
                 (

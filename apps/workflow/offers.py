@@ -20,6 +20,7 @@ from apps.projects.models import Member
 from apps.reads import visibility
 from apps.reads.models import Read
 from apps.reads.queries import carried
+from apps.suggestions.arms import suggestion_for
 from apps.tasks.models import Assignment, Kind
 from apps.tasks.queries import BLIND_QUEUES, QUEUE_OF, Queue
 
@@ -38,6 +39,8 @@ class Offer:
     reads: list[Read] = field(default_factory=list)
     earlier: list[Ruling] = field(default_factory=list)  # their own first look, or a colleague's proposal
     reference: dict[str, Any] = field(default_factory=dict)  # in a review, the answers in question
+    suggestion: dict[str, Any] | None = None
+    then_suggests: bool = False  # once it has been answered
     media_url: str = ""  # if not that of the assignment
 
     @property
@@ -63,7 +66,7 @@ def _with_item(assignment_id: UUID) -> QuerySet[Assignment]:
         Assignment.objects.filter(pk=assignment_id, guideline__isnull=False)
         .select_related("task__item", "task__round", "guideline")
         .only(
-            *("kind", "rationale", "task__item__content", "task__first_reads"),
+            *("kind", "state", "rationale", "task__item__content", "task__first_reads"),
             *("task__round__rationale", "task__round__majority"),
             *("guideline__number", "guideline__questions_json", "guideline__effects_json"),
         )
@@ -91,6 +94,8 @@ def offers(member: Member, ids: list[UUID]) -> list[Offer]:
             fields,
             task.item.content,
         )
+        if queue == Queue.READ and member.project.assisted:
+            offer.suggestion, offer.then_suggests = suggestion_for(assignment, guideline)
         if queue not in BLIND_QUEUES:
             reads[task.pk] = carried(reads[task.pk], guideline)[0]
             offer.kind = assignment.kind

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictInt
@@ -11,13 +12,14 @@ from apps.calibration.references import from_columns
 from apps.core.bulk import update_planner
 from apps.core.errors import Refusal
 from apps.guidelines.actions import publish_first
-from apps.guidelines.queries import latest_wording
+from apps.guidelines.queries import current_version, latest_wording
 from apps.items.queries import item_set, unmasked
 from apps.metrics.jobs import refresh_soon
 from apps.projects.models import Member, Project
 from apps.projects.queries import members, require
-from apps.reads.marks import check_fields
+from apps.suggestions.strata import by_prediction
 from apps.tasks.draws import Draw, draw
+from apps.tasks.marks import check_fields
 from apps.tasks.models import Round, Seal, Task
 from apps.tasks.plans import Plan
 from apps.tasks.rounds import check_slugs, reader_ids, show_round
@@ -53,13 +55,15 @@ class Review:
     notes: list[str]
 
 
-def review(coordinator: Member, opening: Opening) -> Review:
+def review(coordinator: Member, opening: Opening, checks_model: int | None = None) -> Review:
     require(coordinator, "coordinator")
     project, plans, draws = coordinator.project, opening.plans, list[Draw]()
     check_fields(project.pk, latest_wording(project.pk).questions)
     check_slugs(project, [plan.slug for plan in plans])
     for plan in plans:
-        draws.append(draw(project, plan, draws))
+        strata = partial(by_prediction, checks_model, current_version(project.pk)) if checks_model else None
+        draws.append(draw(project, plan, draws, strata))
+        draws[-1].round.checks_model = checks_model
         draws[-1].round.readers = reader_ids(project, plan.readers)
     team, round = list(members(project)), draws[-1].round
     warnings = [gap(team, one.round) for one, plan in zip(draws, plans, strict=True) if not plan.paused]
@@ -111,11 +115,11 @@ def _notes(team: Sequence[Member], draws: Sequence[Draw]) -> list[str]:
     return notes
 
 
-def open_round(coordinator: Member, opening: Opening) -> Round:
+def open_round(coordinator: Member, opening: Opening, *, checks_model: int | None = None) -> Round:
     require(coordinator, "coordinator")
     project = coordinator.project
     with exclusive(project) as steps:
-        reviewed = review(coordinator, opening)
+        reviewed = review(coordinator, opening, checks_model)
         if reviewed.warnings and not opening.despite_warnings:
             raise Refusal("warnings", " ".join([*reviewed.warnings, "To open it all the same, send despite_warnings."]))
         for one in reviewed.draws:

@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 from pydantic import Field, StrictInt
 from pydantic_core import from_json
 
+from apps.adjudication import triage
 from apps.adjudication.labels import catch_up
 from apps.adjudication.models import Ruling
 from apps.adjudication.queries import standing
@@ -37,11 +38,11 @@ from apps.projects.claims import Busy, Steps
 from apps.projects.models import Member, Project
 from apps.projects.queries import require
 from apps.reads import visibility
-from apps.reads.marks import check_fields
 from apps.reads.models import Read
 from apps.reads.queries import counted, of_record
 from apps.releases.models import Release
 from apps.tasks.flags import take_out_of_reading
+from apps.tasks.marks import check_fields
 from apps.tasks.models import Kind, Round, Task
 from apps.tasks.queries import unfinished
 from apps.tasks.seal import refuse_sealed_examples
@@ -173,6 +174,7 @@ def publish(coordinator: Member, given: Publication) -> GuidelineVersion:
                 Pending.objects.create(project=project)
                 enqueue(finish_applying, project.pk, delay=timedelta(seconds=5))
             refresh_soon(project.pk)
+        triage.review(project.pk, clearing=False)
         _apply(steps, TASKS_AT_ONCE)
     return new
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from django.utils import timezone
-from pydantic import BeforeValidator, Field, StrictInt, StringConstraints
+from pydantic import BeforeValidator, Field, StrictBool, StrictInt, StringConstraints
 
 from apps.accounts.actions import Email, ensure_account
 from apps.adjudication.labels import pass_on
@@ -35,10 +35,12 @@ class Membership(Shape):
     # Left out, these stay as they are.
     qualifications: Paragraph | None = None
     experience_years: Annotated[StrictInt, Field(ge=0, le=100)] | None = None
+    non_expert: StrictBool | None = Field(None, description="As a reader, they only screen for triage.")
 
 
 def as_membership(member: Member) -> Membership:
     stated = {"qualifications": member.qualifications or None, "experience_years": member.experience_years}
+    stated["non_expert"] = member.non_expert or None
     return Membership.model_validate(
         {"email": member.user.email, "name": member.user.name, "roles": member.roles, **stated}
     )
@@ -49,11 +51,13 @@ def set_member(project: Project, wanted: Membership, *, actor_id: int | None) ->
     """Add a person, change their roles or, with none, remove them. Their reads stay; their open work is freed."""
     user = ensure_account(wanted.email, wanted.name, actor_id=actor_id)
     member = set_roles(project, user, wanted.roles, actor_id=actor_id)
-    if stated := wanted.model_dump(include={"qualifications", "experience_years"}, exclude_unset=True):
+    if stated := wanted.model_dump(include={"qualifications", "experience_years", "non_expert"}, exclude_unset=True):
         describe_member(member, stated, actor_id=actor_id)
     lock_project(project.pk)
     cancel_for_lost_roles(member, actor_id=actor_id)
     kept = [kind for kind, queue in QUEUE_OF.items() if ROLE_FOR[queue] in member.roles]
+    theirs = [Kind.SCREEN, Kind.PRACTICE] if member.non_expert else [kind for kind in Kind if kind != Kind.SCREEN]
+    kept = [kind for kind in kept if kind in theirs or ROLE_FOR[QUEUE_OF[kind]] != "reader"]
     take_back(hand(member.pk).exclude(kind__in=kept), project.pk, reason="role_removed")
     pass_on(project)
     return member

@@ -8,11 +8,13 @@ from uuid import UUID
 from pydantic import Field, StrictInt, StringConstraints
 
 from apps.adjudication.actions import store_ruling
+from apps.adjudication.adaptive import buy_a_second_read
 from apps.adjudication.labels import cite_instead, pass_on, settle
 from apps.adjudication.queries import open_to
 from apps.calibration.actions import score
 from apps.calibration.dealing import deal_practice, fresh_cases, mix_in, must_practise
 from apps.calibration.reviews import deal_review, store_review, to_review
+from apps.calibration.screening import as_prediction, deal_screening, to_screen
 from apps.core.db import locked, write
 from apps.core.errors import Refusal
 from apps.core.shapes import Paragraph, Shape, Text
@@ -34,6 +36,7 @@ from apps.scheduling.actions import (
 )
 from apps.scheduling.models import MAKE_UP, Session
 from apps.scheduling.queries import open_booking
+from apps.suggestions.arms import draw_arms
 from apps.tasks import dealing, flags, notes, slots
 from apps.tasks.models import Assignment, Flag, Kind, State, Task
 from apps.tasks.queries import (
@@ -111,7 +114,10 @@ def take(
         mine = list(hand(member.pk).filter(kind__in=KINDS_IN[queue]))
     mine = within_cap(session, mine, count)
     if unsent := [assignment for assignment in mine if assignment.state == State.HELD]:
-        slots.send(unsent, current_version(member.project_id).pk)
+        guideline, first_time = current_version(member.project_id), [one.pk for one in unsent if not one.sent_at]
+        slots.send(unsent, guideline.pk)
+        if member.project.assisted:
+            draw_arms(first_time, guideline)
     ids = [assignment.pk for assignment in mine]
     return Work(session, ids, offers(member, [pk for pk in ids if pk not in have]))
 
@@ -122,6 +128,8 @@ def _deal(member: Member, queue: Queue, *, idle: bool) -> bool:
     lock_project(member.project_id)
     for absent in locked(lapsed_members(member.project_id).exclude(pk=member.pk), skip_locked=True):
         end_session(absent, reason="lapsed")
+    if queue == Queue.READ and member.non_expert:
+        return deal_screening(member)
     if queue == Queue.ADJUDICATION and deal_review(member):
         return True
     tasks, booking = open_to(member, queue), open_booking(member, queue)
@@ -147,11 +155,14 @@ def answer(member: Member, assignment_id: UUID, given: Answer, channel: Channel)
     if QUEUE_OF[assignment.kind] in BLIND_QUEUES:
         read, created, replaced = stored = store_read(assignment, given, channel)
         if created and read.status in slots.COUNTED:
-            if read.kind in CHECKS:
+            if read.kind == Kind.SCREEN:
+                as_prediction(read)
+            elif read.kind in CHECKS:
                 score(read, current)
             elif replaced and _same_answers(replaced, read):
                 cite_instead(replaced, read)
             else:
+                buy_a_second_read(read, current)
                 settle(assignment.task, current)
     elif assignment.kind == Kind.REVIEW:
         stored = store_review(assignment, given, channel, current)
@@ -218,6 +229,8 @@ def waiting(member: Member, queue: Queue, limit: int) -> int:
     held = hand(member.pk).filter(kind__in=KINDS_IN[queue])
     if queue == Queue.PRACTICE:
         return min(limit, held.count() + fresh_cases(member, gold=False).count())
+    if queue == Queue.READ and member.non_expert:
+        return min(limit, held.count() + to_screen(member, limit))
     tasks = open_to(member, queue).filter(round__in=rounds_for(member, queue))
     more = owed(member) if queue == Queue.READ else to_review(member) if queue == Queue.ADJUDICATION else tasks.none()
     # Where there are quiet checks, a count that stood still after an item would show that it was one.

@@ -6,34 +6,17 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from doubleread.marks import Mark, match
-from doubleread.stats.estimates import Estimate, undefined
-from doubleread.stats.shares import share
+from doubleread.stats.estimates import Estimate
+from doubleread.stats.shares import ratio
 
 MARK_FIGURES = {
     "matched_f1": "Matched F1: same place and label",
     "located_f1": "Matched F1: same place, any label",
     "mean_overlap": "Mean overlap of matched marks",
 }
-
-
-def _ratio(part: NDArray[Any], whole: NDArray[Any], reason: str) -> Estimate:
-    """From each unit's sums. Wilson's interval, on as many independent trials as give the ratio's own variance.
-
-    One more unit, which is half agreed, keeps a few like units from passing for certainty.
-    """
-    used = whole > 0
-    if not used.any():
-        return undefined(reason)
-    part, whole = part[used], whole[used]
-    value, units = float(part.sum() / whole.sum()), len(whole)
-    padded = float((part.sum() + whole.mean() / 2) / (whole.sum() + whole.mean()))
-    spread = ((part - value * whole) ** 2).sum() + (whole.mean() * max(value, 1 - value) / 2) ** 2
-    fewest = whole.sum() ** 2 / (whole**2).sum()  # if each unit were all agreed or all split
-    worth = fewest if units < 5 else padded * (1 - padded) * whole.sum() ** 2 / spread * (units - 4) / units
-    return share(value * (worth := max(float(worth), 1)), worth) | {"value": value}  # type: ignore[return-value]
 
 
 def mark_agreement(
@@ -69,7 +52,7 @@ def mark_agreement(
     unit, label, partner = np.unique(table[0], return_inverse=True)[1], table[1].astype(int), table[2].astype(int)
 
     def figure(hits: ArrayLike, among: ArrayLike = 1, reason: str = "Nobody has marked anything.") -> Estimate:
-        return _ratio(np.bincount(unit, table[4] * hits * among), np.bincount(unit, table[4] * among), reason)
+        return ratio(np.bincount(unit, table[4] * hits * among), np.bincount(unit, table[4] * among), reason)
 
     matrix = np.zeros((none + 1, none + 1))
     np.add.at(matrix, (label, partner), table[4])

@@ -1,4 +1,8 @@
 from math import sqrt
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from doubleread.stats.estimates import Estimate, undefined
 
@@ -13,3 +17,30 @@ def share(count: float, total: float) -> Estimate:
     middle = (value + Z**2 / (2 * total)) / shrink
     half = Z * sqrt(value * (1 - value) / total + Z**2 / (4 * total**2)) / shrink
     return {"value": value, "low": max(0.0, min(value, middle - half)), "high": min(1.0, max(value, middle + half))}
+
+
+def ratio(part: NDArray[Any], whole: NDArray[Any], reason: str, most: float = np.inf) -> Estimate:
+    """From each unit's sums. Wilson's interval, on as many independent trials as give the ratio's own variance.
+
+    Half a unit of the opposite kind is added, so that a few like units do not pass for certainty.
+    """
+    part, whole = part[whole > 0], whole[whole > 0]
+    if not len(whole):
+        return undefined(reason)
+    value, units = float(part.sum() / whole.sum()), len(whole)
+    padded = float((part.sum() + whole.mean() / 2) / (whole.sum() + whole.mean()))
+    spread = ((part - value * whole) ** 2).sum() + (whole.mean() * max(value, 1 - value)) ** 2 / 2
+    fewest = whole.sum() ** 2 / (whole**2).sum()  # if each unit were all of one kind
+    worth = fewest if units < 5 else padded * (1 - padded) * whole.sum() ** 2 / spread * (units - 1) / units
+    worth = float(np.clip(worth, 1, most))
+    return share(value * worth, worth) | {"value": value}  # type: ignore[return-value]
+
+
+def weighted_share(hits: ArrayLike, weights: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
+    """It never counts for more items than its weights are worth."""
+    weight = np.asarray(weights, float)
+    if not len(weight):
+        return share(0, 0)
+    units = np.arange(len(weight)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    part, whole = (np.bincount(units, one) for one in (weight * np.asarray(hits), weight))
+    return ratio(part, whole, "", most=weight.sum() ** 2 / (weight**2).sum())

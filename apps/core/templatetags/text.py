@@ -83,6 +83,11 @@ def as_percent(found: Any) -> SafeString:
 
 
 @register.filter
+def as_points(found: Any) -> SafeString:
+    return _with_interval(found, lambda value: percent(value, 1), " points")
+
+
+@register.filter
 def entries(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
     """As `pairs`, with the values as they are."""
     return list(mapping.items())

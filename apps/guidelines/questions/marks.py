@@ -2,6 +2,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictInt, TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from apps.core.shapes import Name, Shape, explain
 from apps.guidelines.questions.labels import MAX_LABELS, Label, Labelled
@@ -79,7 +80,13 @@ class Marks(Labelled):
         return self.in_order([{"label": label, **place} for label, place in zip(labels, places, strict=True)])
 
     def from_cell(self, parts: Sequence[str], label: Callable[[str], str]) -> Any:
-        raise ValueError("marks cannot be read from a table")
+        try:
+            return [
+                mark | ({"label": label(str(mark["label"]))} if "label" in mark else {})
+                for mark in map(from_json, parts)
+            ]
+        except TypeError:
+            raise ValueError("write marks as a JSON list") from None
 
     def display(self, value: Any) -> str:
         counts = {name: sum(mark["label"] == key for mark in value) for key, name in self.names.items()}

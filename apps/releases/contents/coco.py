@@ -8,10 +8,10 @@ from typing import Any
 from apps.guidelines.questions import Marks
 from apps.items import media
 from apps.items.fields import Field
-from apps.reads.marks import field_for
 from apps.releases.contents.snapshot import Snapshot
 from apps.releases.contents.tables import read_back
 from apps.releases.pages import pages
+from apps.tasks.marks import field_for
 from apps.tasks.models import Task
 
 

@@ -20,6 +20,7 @@ from apps.items.fields import Field
 from apps.items.queries import item_count, item_set, shown_fields
 from apps.metrics import analysis, pairs
 from apps.metrics.analysis_charts import VIEWS, charts, coefficients, plain_reading
+from apps.metrics.anchoring import anchoring
 from apps.metrics.drawing import matrix
 from apps.metrics.record import Record
 from apps.metrics.table import Table, groups, numbered
@@ -31,7 +32,8 @@ from apps.releases.contents.snapshot import Snapshot
 from apps.releases.scoring.terms import terms_of
 from apps.releases.statements import statements
 from apps.scheduling.queries import seconds_used, sessions_of
-from apps.tasks.models import Kind, Recusal, Round
+from apps.suggestions.models import Assistance, Triage
+from apps.tasks.models import Kind, Recusal, Round, Task
 from apps.tasks.queries import CHECKS
 from apps.tasks.slots import Status
 from doubleread.stats import headroom
@@ -108,6 +110,14 @@ def achieved(snapshot: Snapshot, record: Record, labels: Iterable[dict[str, Any]
         "agreement": [
             one for meaning, _, reads in record.by_round() for one in _agreement(analyst, reads, record, meaning, round)
         ],
+        "assisted": int((every.assisted & every.counts).sum()),
+        "anchoring": [
+            one
+            for use in Assistance.objects.filter(round=round)
+            for one in anchoring(snapshot.sight, use, record.versions)
+        ],
+        "triage": round.triages.filter(state=Triage.State.ON).first(),
+        "cleared": round.tasks.filter(reason=Task.Reason.CLEARED).count(),
         "repeats": _repeats(record),
         "audit": analyst.rulings.audit(round)
         if round.reads == 1 and round.extra_reads and not round.imported

@@ -68,6 +68,7 @@ def _edited(form: QueryDict) -> Membership:
     if "remove" not in form:
         years = form.get("experience_years", "")
         typed |= {"roles": form.getlist("roles"), "qualifications": form.get("qualifications", "")}
+        typed["non_expert"] = "non_expert" in form
         typed["experience_years"] = int(years) if years.isdecimal() and len(years) < 5 else years or None
     return parse(Membership, typed)
 

@@ -15,8 +15,8 @@ export class Marks extends Choice {
 
   attach(card) {
     const { questions, keys } = JSON.parse(card.element.dataset.marking);
-    const { field, names, agreed = [], disputes = [] } = questions[this.key];
-    Object.assign(this, { card, names, sideKeys: keys, marks: agreed, disputes, inDispute: disputes.length });
+    const { field, names, suggested = [], agreed = [], disputes = [] } = questions[this.key];
+    Object.assign(this, { card, names, suggested, sideKeys: keys, marks: agreed, disputes, inDispute: disputes.length });
     this.place = card.evidence.querySelector(`[data-place="${field}"]`);
     this.element.querySelector(".marks").addEventListener("click", ({ target }) => {
       const button = target.closest("button");
@@ -127,7 +127,8 @@ export class Marks extends Choice {
   get drawn() {
     const theirs = this.disputes.flatMap((row, at) => row.map((mark, side) => mark && [mark, `side-${side % SIDES}`, at ? "later" : "now"]));
     const own = this.marks.map((mark) => [mark, this.#colour(mark), mark === this.picked ? "now" : ""]);
-    return [...theirs, ...own, this.pending && [this.pending, "pending", ""]].filter(Boolean);
+    const suggested = this.marks.length ? [] : this.suggested.map((mark) => [mark, "side-2", ""]);
+    return [...suggested, ...theirs, ...own, this.pending && [this.pending, "pending", ""]].filter(Boolean);
   }
 
   #colour({ label }) {

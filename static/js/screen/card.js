@@ -81,6 +81,18 @@ export class Card {
     return !this.#needsRationale;
   }
 
+  // Likewise for the suggestion.
+  accept() {
+    const answers = JSON.parse(this.element.querySelector(".suggestion")?.dataset.answers ?? "null");
+    if (!answers) return false;
+    for (const question of this.questions) if (question.key in answers) question.value = answers[question.key];
+    this.#changed();
+    const open = this.#asked.find(({ problem }) => problem);
+    if (open) this.#ask(open);
+    else if (this.#needsRationale) this.rationale.focus();
+    return !open && !this.#needsRationale;
+  }
+
   // To the next question that is unanswered, if there is one. A remark is offered once, and so is each question of a correction.
   #moveOn() {
     const after = this.#asked.slice(this.#asked.indexOf(this.current) + 1);

@@ -39,6 +39,7 @@ function decide() {
   document.getElementById("last").textContent = `Last: ${card.summary}`;
   completion.remember(card.rationale.value);
   desk.decide("answer", answer(), { hold: card.element.dataset.kind === "first_look" });
+  if ("thenSuggests" in card.element.dataset) desk.reopen(card.id);
 }
 
 function choose(option) {
@@ -71,6 +72,7 @@ const commands = {
   back: () => reopen(desk.correction || desk.reopening ? null : "last"),
   recent: showRecent,
   hit: onCard((card) => card.hits.length && card.nextHit()),
+  accept: onCard((card) => (card.accept() ? decide() : keepDraft())),
   write: onCard((card) => card.rationale.focus()),
   unsure: onCard((card) => card.unsure.click()),
   later: wayOut(() => (keepDraft(), desk.decide("later", {}))),

@@ -1,14 +1,14 @@
 """Marks must lie on the item that they are about."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from apps.core.errors import Invalid
 from apps.guidelines.questions import Marks, Question
 from apps.items import media
 from apps.items.fields import Field, as_text
+from apps.items.models import Item
 from apps.items.queries import shown_fields
-from apps.tasks.models import Assignment
 
 
 def field_for(question: Marks, fields: Sequence[Field]) -> Field | None:
@@ -27,10 +27,12 @@ def check_fields(project_id: int, questions: Sequence[Question]) -> None:
             )
 
 
-def check_marks(assignment: Assignment, questions: Sequence[Question], answers: Mapping[str, Any]) -> None:
+def check_marks(
+    project_id: int, load: Callable[[], Item], questions: Sequence[Question], answers: Mapping[str, Any]
+) -> None:
     for question in (one for one in questions if isinstance(one, Marks) and answers.get(one.key)):
-        field = field_for(question, shown_fields(assignment.member.project_id, adjudicator=False))
-        item, given = assignment.task.item, answers[question.key]
+        field = field_for(question, shown_fields(project_id, adjudicator=False))
+        item, given = load(), answers[question.key]
         if item.erased or field is None:
             continue
         about = media.medium(item.content, field.name) or {}

@@ -1,0 +1,232 @@
+"""Tiered triage: a rule is checked, clears routine tasks, is audited, and gives them all back if it fails."""
+
+from hashlib import sha256
+from typing import Annotated, Any
+
+import numpy as np
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+from pydantic import Field
+
+from apps.adjudication.models import LabelOfRecord
+from apps.adjudication.samples import sample_of, unfit
+from apps.audit.actions import record
+from apps.core.db import batches, locked, write
+from apps.core.errors import Invalid, Refusal
+from apps.core.shapes import Name, Shape, Slug
+from apps.guidelines.models import GuidelineVersion
+from apps.guidelines.queries import current_version
+from apps.projects.actions import lock_project
+from apps.projects.models import Member, Project
+from apps.projects.queries import require
+from apps.reads import visibility
+from apps.suggestions.actions import Id, refuse_unless_training, use_of
+from apps.suggestions.models import Prediction, Triage
+from apps.suggestions.queries import predictor, sole_question
+from apps.tasks.models import Assignment, Kind, Round, State, Task
+from doubleread.stats import share
+from doubleread.stats.assistance import lowest_threshold
+from doubleread.stats.shares import weighted_share
+
+Reason, Method = Task.Reason, LabelOfRecord.Method
+WHY_STOPPED = {
+    "by_hand": "A coordinator stopped it.",
+    "audit_failed": "Its audit found more misses than the limit allows.",
+    "guideline_changed": "The guideline has changed its meaning since the check.",
+}
+
+
+class Rule(Shape):
+    model: Id
+    routine: Name = Field(description="The label that may be cleared.")
+    limit: Annotated[float, Field(gt=0, le=0.5)] = Field(
+        description="Of the items that are not routine, the share that may be missed."
+    )
+    measured_on: Slug = Field(description="An unsealed round that experts labelled with no help.")
+    audit: Annotated[float, Field(ge=0.02, le=0.5)] = Field(
+        0.1, description="The share of cleared items that experts read all the same."
+    )
+
+
+def _scores(triage: Triage, items: list[int]) -> dict[int, float]:
+    """For each of these items that the model calls routine, how sure it is."""
+    guideline, found = triage.guideline, {}
+    key = getattr(sole_question(guideline), "key", "")
+    for some in batches(items):
+        rows = Prediction.objects.filter(predictor=triage.predictor_id, item__in=some)
+        for item, answers, version, confidence in rows.values_list("item", "answers", "guideline", "confidence"):
+            if (guideline.carry(answers, version) or {}).get(key) == triage.routine:
+                found[item] = confidence or 0
+    return found
+
+
+def _lot(*parts: object) -> float:
+    return int.from_bytes(sha256(repr(parts).encode()).digest()[:6]) / 2**48
+
+
+def check(coordinator: Member, round: Round, rule: Rule) -> Triage:
+    """Half of the labelled groups choose the threshold, and the other half measure it."""
+    sight, guideline = visibility.look(coordinator, visibility.Reason.STATISTICS), current_version(round.project_id)
+    refuse_unless_training(round)
+    question, sample = (
+        sole_question(guideline),
+        next((one for one in sight.rounds if one.slug == rule.measured_on), None),
+    )
+    if question is None or not (routine := question.key_for(rule.routine)):
+        raise Invalid(
+            "invalid", "Triage needs a guideline whose whole answer is one label, and one of its labels as routine."
+        )
+    if cause := "is not there" if sample is None else "is sealed" if sample.sealed else unfit(sample):
+        raise Invalid("invalid", f"measured_on: round {rule.measured_on} {cause}.")
+    assert sample
+    model, cases = predictor(round.project_id, rule.model), sample_of(sight, sample, guideline, question)
+    triage = Triage(
+        round=round, predictor=model, guideline=guideline, routine=routine, limit=rule.limit, audit=rule.audit
+    )
+    known = _scores(triage, [case.item for case in cases])
+    score, weight = (
+        np.array([known.get(case.item, np.nan) for case in cases]),
+        np.array([case.weight for case in cases]),
+    )
+    needed, unit = np.array([case.label != routine for case in cases], bool), np.array([case.unit for case in cases])
+    choosing = np.array([_lot(sample.seed, case.unit) < 0.5 for case in cases], bool)
+    triage.threshold = lowest_threshold(score[choosing], needed[choosing], weight[choosing], rule.limit)
+    cleared = score >= (2 if triage.threshold is None else triage.threshold)
+
+    def rate(hits: Any, among: Any) -> Any:
+        return weighted_share(hits[among], weight[among], unit[among])
+
+    triage.figures = figures = {
+        "measured_on": sample.slug,
+        "chosen_on": int(choosing.sum()),
+        "checked_on": int((~choosing).sum()),
+        "not_routine": int((needed & ~choosing).sum()),
+        "missed": int((needed & cleared & ~choosing).sum()),
+        "miss_rate": rate(cleared, needed & ~choosing),
+        "cleared": rate(cleared, ~choosing),
+        # The share of wrong labels among cleared items at which the miss rate would reach its limit.
+        "tolerated": float(rule.limit * weight[needed].sum() / weight[cleared].sum()) if cleared.any() else None,
+    }
+    passed = cleared.any() and figures["miss_rate"].get("high", 1) < rule.limit
+    triage.state = Triage.State.PASSED if passed else Triage.State.FAILED
+    with write():
+        lock_project(round.project_id)
+        if round.triages.filter(state__in=[Triage.State.ON, Triage.State.STOPPED]).exists():
+            raise Refusal("triaged", f"Round {round.slug} has had its triage. Another rule needs another round.")
+        triage.save()
+        record("triage.checked", coordinator.user_id, round.project_id, triage=triage.pk, state=triage.state)
+    return triage
+
+
+@write()
+def switch(coordinator: Member, round: Round, *, on: bool) -> None:
+    """It takes effect in `review`."""
+    require(coordinator, "coordinator")
+    lock_project(round.project_id)
+    last, round = round.triages.order_by("pk").last(), Round.objects.get(pk=round.pk)
+    if not on:
+        if last and last.state == Triage.State.ON:
+            _stop(last, "by_hand", coordinator.user_id)
+        return
+    if not (
+        last
+        and last.state == Triage.State.PASSED
+        and last.guideline.meaning == current_version(round.project_id).meaning
+    ):
+        raise Refusal("not_checked", "Triage needs a rule that has just passed its check, under the current guideline.")
+    if round.steered or use_of(round).suggestions:
+        raise Invalid("invalid", "Triage needs a round with no suggestions and no adaptive reading.")
+    Triage.objects.filter(pk=last.pk).update(state=Triage.State.ON)
+    Round.objects.filter(pk=round.pk).update(steered=Round.Steered.TRIAGE)
+    Project.objects.filter(pk=round.project_id).update(assisted=True)
+    record("triage.started", coordinator.user_id, round.project_id, triage=last.pk)
+
+
+@write()
+def _stop(triage: Triage, because: str, actor_id: int | None = None) -> None:
+    triage.state = Triage.State.STOPPED
+    if Triage.objects.filter(pk=triage.pk, state=Triage.State.ON).update(state=triage.state, stopped_because=because):
+        record("triage.stopped", actor_id, triage.round.project_id, triage=triage.pk, reason=because)
+
+
+def audit_of(triage: Triage) -> dict[str, Any]:
+    """An audited item counts as a miss unless the experts settle on the routine label."""
+    tasks = triage.round.tasks.filter(reason=Reason.AUDIT, aside=Task.Aside.NO)
+    labels = LabelOfRecord.objects.filter(task__in=tasks.filter(state=Task.State.RESOLVED)).order_by("pk")
+    last = list(dict(labels.values_list("task", "label")).values())
+    missed = sum(label != triage.routine for label in last)
+    cleared = triage.round.tasks.filter(reason=Reason.CLEARED).count()
+    return {
+        "cleared": cleared,
+        "drawn": tasks.count(),
+        "read": len(last),
+        "missed": missed,
+        "wrong": share(missed, len(last)),
+    }
+
+
+def _fails(triage: Triage) -> bool:
+    """While it runs, once its interval says so. When the round has nothing left to read, by its value."""
+    audit = audit_of(triage)
+    finished = not triage.round.tasks.filter(aside=Task.Aside.NO).exclude(state=Task.State.RESOLVED).exists()
+    return bool(audit["read"] and audit["wrong"]["value" if finished else "low"] > triage.figures["tolerated"])
+
+
+def _relabel(tasks: list[int], guideline: GuidelineVersion, label: str | None, question: str) -> None:
+    same = {"method": Method.CLEARED if label else Method.OPEN, "source": LabelOfRecord.Source.TRIAGE, "label": label}
+    empty: dict[str, Any] = {"votes": [], "reads": [], "rulings": [], "guideline": guideline, "question": question}
+    LabelOfRecord.objects.bulk_create(LabelOfRecord(task_id=pk, **same, **empty) for pk in tasks)
+
+
+def _untouched(round: Round) -> QuerySet[Task]:
+    """No expert has been sent it, or holds it."""
+    dealt = Assignment.objects.filter(Q(sent_at__isnull=False) | Q(state=State.HELD), task=OuterRef("pk")).exclude(
+        kind=Kind.SCREEN
+    )
+    return round.tasks.filter(~Exists(dealt), state=Task.State.READING, aside=Task.Aside.NO, reason=Reason.RANDOM)
+
+
+def _clear(triage: Triage, question: str) -> None:
+    round = triage.round
+    for some in batches(list(_untouched(round).values_list("pk", "item")), 500):
+        scores = _scores(triage, [item for _, item in some])
+        if routine := [pk for pk, item in some if scores.get(item, -1) >= (triage.threshold or 0)]:
+            with write():
+                lock_project(round.project_id)
+                if not Triage.objects.filter(pk=triage.pk, state=Triage.State.ON).exists():
+                    return
+                free = list(locked(_untouched(round).filter(pk__in=routine)).values_list("pk", flat=True))
+                cleared = [pk for pk in free if _lot(round.seed, triage.pk, pk) >= triage.audit]
+                # The audit goes first, so that a rule which fails does so early.
+                Task.objects.filter(pk__in=set(free) - set(cleared)).update(reason=Reason.AUDIT, priority=True)
+                done = {"state": Task.State.RESOLVED, "open_slots": 0, "fully_read_at": timezone.now()}
+                Task.objects.filter(pk__in=cleared).update(reason=Reason.CLEARED, **done)
+                _relabel(cleared, triage.guideline, triage.routine, question)
+                record("triage.cleared", None, round.project_id, triage=triage.pk, tasks=len(cleared))
+
+
+def _give_back(triage: Triage, question: str) -> None:
+    cleared = triage.round.tasks.filter(reason=Reason.CLEARED)
+    while some := list(cleared.values_list("pk", flat=True)[:500]):
+        with write():
+            lock_project(triage.round.project_id)
+            some = list(locked(cleared.filter(pk__in=some)).values_list("pk", flat=True))
+            reopened = {"state": Task.State.READING, "open_slots": F("first_reads"), "fully_read_at": None}
+            Task.objects.filter(pk__in=some).update(reason=Reason.RANDOM, priority=True, **reopened)
+            _relabel(some, triage.guideline, None, question)
+            record("triage.gave_back", None, triage.round.project_id, triage=triage.pk, tasks=len(some))
+
+
+def review(project_id: int, *, clearing: bool = True) -> None:
+    """Bring each triage up to date with the predictions, its audit and the guideline."""
+    begun = Triage.objects.filter(round__project=project_id, state__in=[Triage.State.ON, Triage.State.STOPPED])
+    for triage in begun.filter(round__frozen_under=None).select_related("round", "guideline"):
+        question = getattr(sole_question(triage.guideline), "key", "")
+        if triage.guideline.meaning != current_version(project_id).meaning:
+            _stop(triage, "guideline_changed")
+        elif _fails(triage):
+            _stop(triage, "audit_failed")
+        if triage.state == Triage.State.STOPPED:
+            _give_back(triage, question)
+        elif clearing:
+            _clear(triage, question)

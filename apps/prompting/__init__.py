@@ -1,0 +1,1 @@
+"""Pre-labelling with a language model."""

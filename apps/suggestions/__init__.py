@@ -1,0 +1,1 @@
+"""Models' predictions, and which reader was shown which."""
