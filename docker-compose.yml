@@ -29,7 +29,6 @@ services:
   upgrade:
     <<: *app
     build: .
-    pull_policy: build
     command: [upgrade]
     restart: "no"
     depends_on:

@@ -27,6 +27,7 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("DOUBLEREAD_HOSTS"
 PUBLIC_URL = PROXIED_HOST = ""
 if env.str("DOUBLEREAD_URL", "") and not DEMO:
     vars().update(settings_for(env.str("DOUBLEREAD_URL").strip()))
+    vars()["CSRF_TRUSTED_ORIGINS"] += [f"https://{host}" for host in env.list("DOUBLEREAD_HOSTS", default=[])]
     ALLOWED_HOSTS.append(split_domain_port(urlsplit(PUBLIC_URL).netloc)[0])
 REDIS_URL = env.str("REDIS_URL", "")
 WEB_THREADS = 8

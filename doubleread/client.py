@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, Self, TypedDict, cast
+from typing import Any, Literal, Self, TypedDict, Unpack, cast
 
 import httpx
 from pydantic_core import to_json
@@ -40,6 +40,15 @@ class Label(TypedDict):
     guideline_version: int | None
 
 
+class Filters(TypedDict, total=False):
+    round: str
+    item_id: str
+    question: str
+    label: str
+    method: str
+    limit: int
+
+
 class Client:
     """One project, as the token's holder. `options` go to `httpx.Client`, such as `verify` for a private CA."""
 
@@ -65,17 +74,18 @@ class Client:
                 continue
             if response.status_code not in BUSY:
                 break
-        is_json = response.headers.get("Content-Type", "").startswith("application/json")
+        is_json = response.headers.get("Content-Type", "").partition(";")[0] == "application/json"
         if not response.is_success:
             error = response.json() if is_json else {}
             raise Refused(
                 response.status_code, error.get("code", "http_error"), error.get("detail", response.reason_phrase)
             )
-        return response.json() if is_json else response.text or None
+        is_text = response.headers.get("Content-Type", "").startswith("text/")
+        return response.json() if is_json else (response.text if is_text else response.content) or None
 
     def each(self, path: str, **filters: str) -> Iterator[Any]:
         """Every row of a list, page after page."""
-        page = self.call("GET", path, params=filters or None)
+        page = self.call("GET", path, params=httpx.URL(path).params.merge(filters))
         yield from page["results"]
         while page["next"]:  # only its query, so that the token goes to no address but the one that was given
             page = self.call("GET", path, params=httpx.URL(page["next"]).params)
@@ -107,10 +117,15 @@ class Client:
             raise Refused(200, "import_failed", job["error"])
         return job
 
-    def labels(self, **filters: str) -> Iterator[Label]:
-        """The labels of record, by `round`, `item_id`, `question`, `label` or `method`. For a coordinator."""
-        return self.each("labels/", **filters)
+    def labels(self, **filters: Unpack[Filters]) -> Iterator[Label]:
+        """The labels of record. For a coordinator."""
+        return self._rows("labels/", filters)
 
-    def training(self, **filters: str) -> Iterator[Label]:
+    def training(self, **filters: Unpack[Filters]) -> Iterator[Label]:
         """Those that are not sealed, with their items' fields. For an analyst too."""
-        return self.each("training/", **filters)
+        return self._rows("training/", filters)
+
+    def _rows(self, path: str, filters: Mapping[str, Any]) -> Iterator[Label]:
+        if unknown := filters.keys() - Filters.__annotations__.keys():
+            raise TypeError(f"There is no filter {min(unknown)!r}.")
+        return self.each(path, **filters)

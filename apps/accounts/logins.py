@@ -39,7 +39,8 @@ class SessionStore(db.SessionStore):
         if login is None or login.expire_date <= timezone.now():
             return super().load()  # which also forgets the key
         self.age = settings.SESSION_COOKIE_AGE - (login.expire_date - timezone.now()).total_seconds()
-        return self.decode(login.session_data)
+        data: dict[str, Any] = self.decode(login.session_data)
+        return data if time() - data.get("signed_in_at", time()) < LONGEST else {}
 
     def save(self, must_create: bool = False) -> None:
         with write():
@@ -60,7 +61,7 @@ def renewing(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[H
         assert isinstance(login, SessionStore)
         by_itself = request.method == "GET" and "HX-Request" in request.headers
         if abs(login.age) > RENEW_AFTER and SESSION_KEY in login and not by_itself:
-            login.modified = login.modified or time() - login.get("signed_in_at", time()) < LONGEST
+            login.modified = True
         if by_itself and response.get("Location", "").startswith(reverse("sign-in")):
             return HttpResponse(headers={"HX-Refresh": "true"})  # so that the figures leave an unattended screen
         return response

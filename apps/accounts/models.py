@@ -6,6 +6,7 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 
 class People(BaseUserManager["User"]):
@@ -37,6 +38,10 @@ class User(AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.name or self.email
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        """A change of the second step ends other logins, as a change of the password does."""
+        return salted_hmac("login", self.password + self.totp_secret, secret, algorithm="sha256").hexdigest()
 
     @property
     def zone(self) -> ZoneInfo:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -26,9 +27,14 @@ from apps.core.shapes import parse
 JUST_ARRIVED_SECONDS = 900  # in which a sign-in link, or single sign-on, stands in for a lost password
 
 
+def _just_arrived(request: HttpRequest) -> bool:
+    """A login that was left open must not be enough to make a lasting way in."""
+    return bool(time() - request.session.get("signed_in_at", time()) < JUST_ARRIVED_SECONDS)
+
+
 def account(request: HttpRequest) -> HttpResponse:
     user, login, done = caller(request), request.session, dict[str, Any]()
-    vouched = login.get("how") in ("link", "sso") and time() - login["signed_in_at"] < JUST_ARRIVED_SECONDS
+    vouched = login.get("how") in ("link", "sso") and _just_arrived(request)
     password_form = PasswordForm(user, request.POST if "password" in request.POST else None, vouched=vouched)
     token_form = TokenForm(request.POST if "name" in request.POST else None)
     if password_form.is_valid():
@@ -36,6 +42,8 @@ def account(request: HttpRequest) -> HttpResponse:
         update_session_auth_hash(request, user)
         done = {"password_set": "yes"}
     if token_form.is_valid():
+        if not _just_arrived(request):
+            return redirect_to_login(f"{request.path}?again")
         done = {"secret": actions.issue_token(user, **token_form.cleaned_data, actor_id=user.pk)}
         token_form = TokenForm()
     if "code" in request.POST:
@@ -48,6 +56,7 @@ def account(request: HttpRequest) -> HttpResponse:
                     {"codes": second_step.new_recovery_codes(user), "next": request.path},
                 )
             second_step.turn_off(user, actor_id=user.pk)
+            update_session_auth_hash(request, user)
         except Refusal as refusal:
             done = {"code_error": refusal.detail}
     context = {
@@ -63,7 +72,14 @@ def account(request: HttpRequest) -> HttpResponse:
 
 def set_up_codes(request: HttpRequest) -> HttpResponse:
     user = caller(request)
-    return redirect("account") if user.totp_secret else doors.set_up_codes(request, user, "/account/")
+    if user.totp_secret:
+        return redirect("account")
+    if not _just_arrived(request):
+        return redirect_to_login(f"{request.path}?again")
+    response = doors.set_up_codes(request, user, "/account/")
+    if user.totp_secret:
+        update_session_auth_hash(request, user)
+    return response
 
 
 @require_POST

@@ -11,10 +11,9 @@ from django.core.files.uploadedfile import UploadedFile
 
 from doubleread.errors import InputError
 from doubleread.media.base import Unusable
-from doubleread.media.files import Archive, Files
-from doubleread.media.sources import SUFFIXES, Sources, suffix
+from doubleread.media.files import TABLES, Archive, Files, suffix
+from doubleread.media.sources import SUFFIXES, Sources
 
-TABLES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson"}
 COLUMN = "file"
 
 

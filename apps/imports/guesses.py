@@ -17,7 +17,8 @@ from apps.items.columns import Columns
 from apps.items.fields import as_text
 from apps.items.queries import item_set
 from doubleread.media.base import Unusable
-from doubleread.media.sources import SUFFIXES, Sources, suffix
+from doubleread.media.files import suffix
+from doubleread.media.sources import SUFFIXES, Sources
 from doubleread.tables.columns import loose, matches
 
 ID = re.compile(r"id$|^(ref|reference|key|no|number|doi|accession|item|case)$")

@@ -66,7 +66,8 @@ def located(about: About, open_at: OpenAt, content: Mapping[str, Any], read: Cal
             raise Unusable(f"lasts {about['seconds']:.1f} seconds, and the segment is not within it")
     if quote:
         every = read("words")["words"]
-        if found := import_module("doubleread.media.documents").locate(every, quote, at.get("frame", 0)):
+        found = import_module("doubleread.media.documents").locate(every, quote, at.get("frame", 0))
+        if found and every[found[0]][1] == at.get("frame", every[found[0]][1]):
             at |= {"words": found, "frame": every[found[0]][1]}
         elif "frame" not in at:  # a scanned page has no words, but can still be opened
             raise Unusable("does not hold the passage that the row quotes; give its page instead")

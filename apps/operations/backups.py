@@ -31,8 +31,12 @@ from apps.core.db import write
 from apps.core.errors import Refusal
 from apps.core.files import walk
 from apps.imports.models import Import
+from apps.items import media
+from apps.items.models import ItemSet
+from apps.items.queries import items
 from apps.operations import rows
 from apps.projects.models import LOADING, Project
+from apps.releases.models import Release
 from doubleread.errors import InputError
 
 FORMAT, MANIFEST, KEY = 1, "backup.json", "secret-key"
@@ -59,8 +63,35 @@ def _projects() -> Any:
     return Project.objects.exclude(slug__startswith=LOADING)
 
 
+def _refuse_elsewhere() -> None:
+    """It is easy to run with another data folder or database than the site's, as from cron."""
+    hint = "Run it with the site's own DOUBLEREAD_DATA and DATABASE_URL."
+    if not MigrationRecorder(connection).applied_migrations():
+        raise Refusal(
+            "no_database", f"There is no database to back up, with {settings.DATA_DIR} as the data folder. {hint}"
+        )
+    upgrading.upgrade()
+    lost = [
+        one.folder
+        for one in Release.objects.filter(state=Release.State.DONE, erased_at=None)
+        if not one.folder.is_dir()
+    ]
+    for found in ItemSet.objects.filter(count__gt=0):
+        for content in (
+            items(found.project_id).filter(erased=False).values_list("content", flat=True)[:20]
+            if found.columns.media
+            else ()
+        ):
+            lost += [
+                one["folder"] for one in content[media.KEY].values() if not media.storage().exists(f"{one['folder']}/0")
+            ]
+    if lost:
+        raise Refusal("files_missing", f"The database names files that are not here, such as {lost[0]}. {hint}")
+
+
 def back_up(path: Path) -> None:
     """The file appears only once it is whole, and only its owner can read it."""
+    _refuse_elsewhere()
     with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
         try:
             with write():
@@ -151,9 +182,14 @@ def _restore_files(archive: ZipFile) -> None:
 def _empty_schema(migrations: list[tuple[str, str]]) -> Any:
     """Gives its models."""
     known = {model._meta.db_table for model in apps.get_models(include_auto_created=True)} | {"django_migrations"}
+    loader = MigrationExecutor(connection).loader
+    applied = [key for key in loader.applied_migrations if key in loader.graph.nodes]
+    known |= {
+        model._meta.db_table for model in loader.project_state(applied).apps.get_models()
+    }  # of an earlier version
     with connection.schema_editor() as editor:
         for table in connection.introspection.table_names():
-            if table in known or table.partition("_")[0] in OURS:
+            if table in known:
                 editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
     executor = MigrationExecutor(connection)
     present = [key for key in migrations if key in executor.loader.graph.nodes]

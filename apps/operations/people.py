@@ -65,6 +65,6 @@ def _shut_out(user: User, admin: User) -> None:
     User.objects.filter(pk=user.pk).update(password=make_password(None), feed_number=user.feed_number + 1)
     unspent_links().filter(Q(user=user) | Q(invited_by=user)).update(expires_at=timezone.now())
     for member in memberships(user.pk).order_by("pk"):
-        others = member.project.members.filter(coordinator=True).exclude(pk=member.pk)
+        others = member.project.members.filter(coordinator=True, user__is_active=True).exclude(pk=member.pk)
         kept = Membership(email=user.email, roles=["coordinator"] if member.coordinator and not others.exists() else [])
         set_member(member.project, kept, actor_id=admin.pk)

@@ -104,8 +104,10 @@ def set_roles(project: Project, user: User, roles: Collection[Role], *, actor_id
     member, joined = locked(project.members.all()).get_or_create(project=project, user=user)
     if member.coordinator and "coordinator" not in roles:
         lock_project(project.pk)
-        if not project.members.filter(coordinator=True).exclude(pk=member.pk).exists():
+        if not project.members.filter(coordinator=True, user__is_active=True).exclude(pk=member.pk).exists():
             raise Refusal("last_coordinator", "Give someone else the coordinator role first.")
+    if not user.is_active and set(roles) - set(member.roles):
+        raise Refusal("deactivated", f"{user.email} has been deactivated. Ask an administrator.")
     if joined or not member.roles:
         # Another project's coordinator may hold an invitation, which would now open this project too.
         cancel_invitations(user, actor_id=actor_id)

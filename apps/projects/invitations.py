@@ -17,7 +17,7 @@ from apps.core.db import write
 from apps.core.errors import Refusal
 from apps.jobs.actions import enqueue
 from apps.projects.models import Invitation, Member, Project
-from apps.projects.queries import HAS_A_ROLE, require
+from apps.projects.queries import require
 
 
 def is_loopback(site: str) -> bool:
@@ -36,7 +36,7 @@ def _may_hold_link(coordinator: Member, member: Member) -> bool:
         not settings.SSO_ONLY
         and member.user.is_active
         and is_new(member.user)
-        and not member.user.memberships.filter(HAS_A_ROLE).exclude(project__in=coordinated)
+        and not member.user.memberships.exclude(project__in=coordinated)  # former ones too: a role can come back
     )
 
 

@@ -53,7 +53,7 @@ def _prediction(run: Run, item: Item, outcome: calls.Outcome) -> Prediction | No
     if outcome.reply is not None:
         try:
             found.answers, found.confidence = prompts.answer_in(outcome.reply, run.guideline)
-            found.failure = "" if found.answers else "abstained"
+            found.failure, found.confidence = ("", found.confidence) if found.answers else ("abstained", None)
         except ValueError:
             found.failure = "invalid"
     elif outcome.setback in MAY_BE_THE_ITEM and run.setbacks % TRIES_OF_AN_ITEM == TRIES_OF_AN_ITEM - 1:

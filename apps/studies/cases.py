@@ -93,6 +93,8 @@ def make_example(member: Member, number: int, stated: dict[str, Any]) -> Draft:
         raise NotFound
     if not unsealed_items(project.pk).filter(pk=item.pk).exists():
         raise Refusal("sealed", "This item is sealed, so it cannot stand in the guideline.")
+    if any(field.is_media for field in shown_fields(project.pk, adjudicator=False)):
+        raise Invalid("invalid", "A worked example is text. To teach with this item, make its round practice cases.")
     task = (
         visibility.look(member, visibility.Reason.STATISTICS)
         .tasks()

@@ -7,6 +7,7 @@ import numpy as np
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.core.db import batches
+from apps.items import media
 from apps.items.actions import apply_revisions
 from apps.items.fields import as_text
 from apps.items.models import Revision
@@ -70,7 +71,8 @@ class RevisedTasks:
         for part in parts:
             for revision in part.filter(Exists(seen)).select_related("item").order_by("line")[:1]:
                 names = differing(revision.content, revision.item.content)
-                raise self._fault(revision, f"has been read or given to a reader, and its {names[0]!r} would change")
+                what = "file" if names[0] == media.KEY else repr(names[0])
+                raise self._fault(revision, f"has been read or given to a reader, and its {what} would change")
 
     def _fault(self, revision: Revision, cause: str) -> InputError:
         return self._table.error(revision.line, f"the item {revision.item.external_id!r} {cause}; {ADVICE}")

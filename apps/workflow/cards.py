@@ -86,15 +86,13 @@ def sample_card(project_id: int, fields: list[Field], content: dict[str, Any], m
 def feedback_panel(read: Read) -> str:
     """After a practice case: the item again, with their answer beside the reference."""
     told, guideline = feedback(read), current_version(read.member.project_id)
-    reference = told["reference"] or {}
+    reference, fields = told["reference"] or {}, shown_fields(read.member.project_id, adjudicator=False)
+    drawn = marking.overlay(guideline.questions, fields, read.answers, reference)
     context = {
         **told,
         "project": read.member.project,
-        "evidence": blocks(
-            shown_fields(read.member.project_id, adjudicator=False),
-            read.task.item.content,
-            media_url(read.assignment_id),
-        ),
+        "evidence": blocks(fields, read.task.item.content, media_url(read.assignment_id)),
+        "marking": drawn and json.dumps(drawn),
         "given": in_words(read, read.guideline.questions),
         "wanted": [
             (q, "Cannot assess" if reference[q.key] is None else q.display(reference[q.key]))

@@ -5,9 +5,10 @@ from typing import Any
 
 from apps.guidelines.questions import Marks, Question
 from apps.guidelines.questions.labels import KEYS
-from apps.items.fields import as_text
+from apps.items.fields import Field, as_text
 from apps.reads.models import Read
 from apps.tasks.marks import field_for
+from apps.tasks.models import Kind
 from apps.workflow.keys import taken_keys
 from apps.workflow.offers import Offer
 from doubleread import marks
@@ -27,6 +28,8 @@ def for_card(offer: Offer) -> dict[str, Any] | None:
     for question in (one for one in offer.guideline.questions if isinstance(one, Marks)):
         field = field_for(question, offer.shown)
         sets = [read.values.get(question.key) or [] for read in offer.reads]
+        others = [*(one.values for one in offer.earlier if one.kind == Kind.FIRST_LOOK), offer.reference]
+        sets += [answers[question.key] or [] for answers in others if question.key in answers and sets]
         found[question.key] = {"field": field and field.place, "names": question.names}
         if offer.suggestion:
             found[question.key]["suggested"] = offer.suggestion["answers"].get(question.key, [])
@@ -35,7 +38,7 @@ def for_card(offer: Offer) -> dict[str, Any] | None:
                 (
                     one.values[question.key]
                     for one in offer.earlier
-                    if one.kind == "consensus" and one.values.get(question.key)
+                    if one.kind == Kind.CONSENSUS and one.values.get(question.key)
                 ),
                 None,
             )
@@ -43,7 +46,19 @@ def for_card(offer: Offer) -> dict[str, Any] | None:
     if not found:
         return None
     taken = taken_keys(offer.guideline.questions)
-    return {"questions": found, "keys": [key for key in KEYS if key.isalpha() and key not in taken][: len(offer.reads)]}
+    return {
+        "questions": found,
+        "keys": [key for key in KEYS if key.isalpha() and key not in taken][: len(offer.reads) + 1],
+    }
+
+
+def overlay(questions: Sequence[Question], fields: Sequence[Field], *sides: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each side's answers, to be drawn and not edited."""
+    return [
+        {"type": question.type, "place": field.place, "sides": [answers.get(question.key) or [] for answers in sides]}
+        for question in questions
+        if isinstance(question, Marks) and (field := field_for(question, fields))
+    ]
 
 
 def quoted(offer: Offer, read: Read, shown: Sequence[Question]) -> list[tuple[Question, str]]:

@@ -59,8 +59,19 @@ class _Sound:
         self._resampler, self._rate = av.AudioResampler("s16", layout, rate), rate
         self.peaks, self._count = np.zeros(PEAKS_A_SECOND * (MOST_SECONDS + 60)), 0
 
+    def _in_step(self, frame: Any) -> Iterator[Any]:
+        """With silence where the sound starts late or breaks off, so that it stays with the picture and the clock."""
+        while frame and (gap := round((frame.time or 0) * self._rate) - self._count) > self._rate // 10:
+            layout = self._resampler.layout
+            silence = av.AudioFrame.from_ndarray(
+                np.zeros((1, min(gap, self._rate) * layout.nb_channels), np.int16), "s16", layout.name
+            )
+            silence.rate = self._rate
+            yield silence
+        yield from self._resampler.resample(frame)
+
     def packets(self, frame: Any) -> Iterator[Any]:
-        for part in self._resampler.resample(frame):
+        for part in self._in_step(frame):
             loudness = np.abs(part.to_ndarray().astype(float)).reshape(part.samples, -1).max(axis=1)
             np.maximum.at(self.peaks, (self._count + np.arange(part.samples)) * PEAKS_A_SECOND // self._rate, loudness)
             part.pts, part.time_base, self._count = self._count, Fraction(1, self._rate), self._count + part.samples

@@ -1,7 +1,9 @@
 """DICOM images, series and loops. Of the header, only what is needed to draw the pixels is kept."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -72,18 +74,28 @@ def _frames(path: Path) -> Iterator[Frame]:
         for groups in (*whole.get("SharedFunctionalGroupsSequence", []), *each):
             for group in (group for name in GROUPS for group in groups.get(name, [])):
                 header.update({name: group.get(name) for names in GROUPS.values() for name in names if name in group})
+        for name in GROUPS["PixelValueTransformationSequence"]:
+            if name in header and header.get(name) is None:
+                delattr(header, name)
         yield Frame(header, path, index)
 
 
 def _in_order(frames: list[Frame]) -> list[Frame]:
-    """From the head down, from front to back, or from the right. With no positions, by their numbers."""
+    """From the head down, from front to back, or from the right. Where positions repeat, one pass after another.
+
+    With no positions, by their numbers.
+    """
     frames = sorted(frames, key=lambda one: (int(one.header.get("InstanceNumber") or 0), one.index_in_file))
     normal = _normal(frames[0].header)
     if normal is None or not all(one.header.get("ImagePositionPatient") for one in frames):
         return frames
     axis = int(np.abs(normal).argmax())
     onward = normal * np.sign(normal[axis]) * (-1 if axis == 2 else 1)
-    return sorted(frames, key=lambda one: round(float(onward @ np.array(one.header.ImagePositionPatient, float)), 3))
+    places, passes = [], defaultdict[float, Iterator[int]](count)
+    for one in frames:
+        place = round(float(onward @ np.array(one.header.ImagePositionPatient, float)), 3)
+        places.append((next(passes[place]), place))
+    return [frames[at] for at in sorted(range(len(frames)), key=places.__getitem__)]
 
 
 def _stored(frames: Sequence[Frame]) -> Iterator[tuple[int, NDArray[Any]]]:

@@ -6,14 +6,17 @@ import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
+from os.path import commonprefix
 from pathlib import Path, PurePosixPath
 from typing import IO
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from doubleread.media.base import Unusable
 
 MOST_FILES, MOST_BYTES, MOST_FILE_BYTES = 200_000, 50 * 10**9, 2 * 10**9
+TABLES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson"}
 CLUTTER = re.compile(r"\.|(__MACOSX|Thumbs\.db|desktop\.ini|DICOMDIR)$|~\$", re.IGNORECASE)
 DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)  # the last is for a password
 
@@ -21,6 +24,17 @@ DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)  
 def _folded(name: str) -> str:
     """Systems differ in letter case, and in how they store accents."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def suffix(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def _name_of(entry: ZipInfo) -> str:
+    """Some programs write UTF-8 and do not say so."""
+    with suppress(UnicodeError):
+        return entry.filename if entry.flag_bits & 0x800 else entry.filename.encode("cp437").decode()
+    return entry.filename
 
 
 class Files:
@@ -108,7 +122,7 @@ class Loose(Folder):
 
 
 class Archive(Files):
-    """A zip, which is never unpacked. Its top is the first folder that holds more than one thing."""
+    """A zip, which is never unpacked. If all of it is in one folder with a table, that folder is its top."""
 
     def __init__(self, path: Path) -> None:
         super().__init__()
@@ -119,11 +133,12 @@ class Archive(Files):
         entries = self._zip.infolist()
         if len(entries) > MOST_FILES or sum(one.file_size for one in entries) > MOST_BYTES:
             raise Unusable(f"holds more than {MOST_FILES:,} files or {MOST_BYTES // 10**9} GB; split it")
-        named = {PurePosixPath(one.filename.replace("\\", "/")).parts: one for one in entries if not one.is_dir()}
+        named = {PurePosixPath(_name_of(one).replace("\\", "/")).parts: one for one in entries if not one.is_dir()}
         named = {parts: one for parts, one in named.items() if parts and not any(map(CLUTTER.match, parts))}
-        while named and len({parts[0] for parts in named}) == 1 and min(map(len, named)) > 1:
-            named = {parts[1:]: one for parts, one in named.items()}
-        self._entries = {"/".join(parts): one for parts, one in named.items()}
+        depth = len(commonprefix([parts[:-1] for parts in named]))  # noqa: RUF071 - of whole names
+        if not any(len(parts) == depth + 1 and suffix(parts[-1]) in TABLES for parts in named):
+            depth = 0  # the folders' names are all that tells these files from the next upload's
+        self._entries = {"/".join(parts[depth:]): one for parts, one in named.items()}
 
     @cached_property
     def _tree(self) -> dict[str, set[str]]:
@@ -135,17 +150,15 @@ class Archive(Files):
                 folder += name
         return tree
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for path in self._entries:
-            found[_folded(path.rpartition("/")[2])].append(path)
-        return found
-
     def find(self, written: str) -> str:
-        """A bare name may also be the only file of that name in a folder."""
-        only = self._by_name.get(_folded(written), [])
-        return only[0] if len(only) == 1 else super().find(written)
+        """Where the table lies beside one folder and nothing else, a path may leave that folder out."""
+        try:
+            return super().find(written)
+        except Unusable:
+            beside = [name for name in self.children("") if suffix(name) not in TABLES]
+            if len(beside) != 1 or not beside[0].endswith("/") or not re.fullmatch(r"[^/\\.][^/\\]*", written):
+                raise
+            return super().find(beside[0] + written)
 
     def children(self, folder: str) -> list[str]:
         return list(self._tree.get(folder, ()))

@@ -5,20 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from doubleread.media.base import About, Put, Unusable
-from doubleread.media.files import Files
+from doubleread.media.files import Files, suffix
 
 SERIES = "#series"  # after a file's path: all the slices of its series that lie beside it
 CLIPS = {".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".wmv", ".ogv"}
 CLIPS |= {".wav", ".mp3", ".m4a", ".aac", ".flac", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".wma"}
 IMAGES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
+NOTES = {"", ".txt", ".md", ".xml", ".ini", ".inf"}
 SUFFIXES = CLIPS | IMAGES | {".pdf", ".dcm", ".dicom"}
-
-
-def suffix(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
 
 
 def is_dicom(name: str, start: bytes) -> bool:
@@ -33,18 +30,22 @@ class Sources:
     def _grouped(self, folder: str) -> list[list[str]]:
         """A folder's own files, with the slices of each DICOM series together."""
         if folder not in self._stacks:
-            found = defaultdict(list)
+            found, dicom = defaultdict(list), set()
             for path in self.files.walk(folder, below=False):
                 key = None
                 with suppress(Exception):  # `prepare` says what is wrong with it
                     if suffix(path) not in CLIPS | IMAGES:
                         with self.files.open(path) as file:
                             if is_dicom(path, file.read(132)):
+                                dicom.add(path)
                                 file.seek(0)
                                 key = import_module("doubleread.media.dicom").series_key(file)
                 found[key or path].append(path)
+            # Beside DICOM, an export has files of its own. Elsewhere a strange file is refused by its name.
             self._stacks[folder] = [
-                paths for paths in found.values() if suffix(paths[0]) not in (".txt", ".md", ".xml")
+                paths
+                for paths in found.values()
+                if paths[0] in dicom or suffix(paths[0]) in SUFFIXES or not (dicom or suffix(paths[0]) in NOTES)
             ]
         return self._stacks[folder]
 

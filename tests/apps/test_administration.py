@@ -2,6 +2,7 @@ import json
 import logging
 
 import pytest
+from django.core.management import call_command
 from django.test import Client
 
 from apps.accounts.actions import ensure_account, issue_link
@@ -48,6 +49,22 @@ def test_deactivating_ends_access_at_once_and_for_good_and_frees_their_work(stud
     assert ways_in() == [401, 302, 410, 404]
     assert len(team.cora.export("reads")) == 4
     check_tasks()
+
+
+def test_deactivating_is_no_way_to_a_colleagues_first_link_and_strands_no_project(study, admin):
+    team = study()
+    team.cora.set_roles("new", "reader")
+    admin.api.post("/api/v1/projects/", {"name": "Own", "template": "clauses"}, content_type="application/json")
+    admin.change("new", is_active=False)
+    assert team.cora.post("members/", email="new@example.org", roles=["coordinator"]).json()["code"] == "deactivated"
+    admin.change("new", is_active=True)
+    admin.slug = "own"
+    added = admin.post("members/", email="new@example.org", roles=["reader"]).json()
+    assert admin.post(f"members/{added['id']}/invitation/").status_code == 409
+
+    admin.change("cora", is_active=False)
+    call_command("coordinator", "study", "lyn@example.org")
+    assert (team.cora.member.roles, team.lyn.member.roles) == ([], ["coordinator", "analyst"])
 
 
 def test_there_is_always_an_administrator(admin):

@@ -138,6 +138,16 @@ def test_a_zip_or_loose_files_come_in_with_or_without_a_table(empty, tmp_path, a
     assert not folders()
 
 
+def test_without_a_table_one_patients_files_never_replace_anothers(empty, tmp_path):
+    outcomes = []
+    for folder, name in zip(("a/", "b/", "b/"), pictures(tmp_path, 3), strict=True):
+        upload = send(empty.cora, {"all.zip": zipped({f"{folder}scan.png": tmp_path / name})})
+        outcomes.append(empty.cora.run_import(upload, **upload["suggested"]))
+    assert [one["state"] for one in outcomes] == ["done", "done", "failed"]
+    assert "a folder with a name of its own" in outcomes[2]["error"]
+    assert [item["item_id"] for item in empty.cora.items()] == ["a/scan.png", "b/scan.png"]
+
+
 def test_a_bad_upload_is_refused_with_its_cause(empty):
     bad = {"damaged": b"PK\x03\x04", "several tables": zipped({"a.csv": "", "b.xlsx": ""}), "no files": zipped({})}
     for cause, content in bad.items():

@@ -8,6 +8,7 @@ from django.test import Client
 
 from apps.accounts.actions import issue_link, issue_token, set_password
 from apps.accounts.models import RecoveryCode, User
+from apps.accounts.second_step import turn_off
 from tests.support.servers import identity_provider
 from tests.support.site import free_port
 from tests.support.studies import run_jobs
@@ -54,6 +55,20 @@ def test_each_code_works_once(ana, clock):
     code = app.now()
     typed = ["", f"{code[:3]} {code[3:]}", code, spare[0].upper(), spare[0]]
     assert list(map(with_code, typed)) == [False, True, False, True, False]
+
+
+def test_a_lost_phones_login_stays_ended_and_an_old_login_makes_no_new_way_in(ana, clock):
+    phone = knock()
+    set_up_codes(phone, "/account/codes/")
+    assert (signed_in(phone), signed_in(ana.browser)) == (True, False)
+    turn_off(User.objects.get(pk=ana.user.pk), actor_id=None)
+    assert not signed_in(phone)
+    left_open = knock()
+    clock.shift(901)
+    for response in (left_open.get("/account/codes/"), left_open.post("/account/", {"name": "mine", "days": 9})):
+        assert response.url.startswith("/sign-in/")
+    clock.shift(14 * 24 * 3600)
+    assert not signed_in(left_open)
 
 
 def test_a_sign_in_link_is_no_way_round_the_code(ana):

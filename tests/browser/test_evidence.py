@@ -44,7 +44,9 @@ def test_in_all_eight_orientations_the_picture_is_upright_and_a_box_is_in_its_pi
         for (x, y), wanted in CORNERS.items():
             assert colour(ana.page.locator(".frame"), 0.25 + x / 2, 0.25 + y / 2) == pytest.approx(wanted, abs=6)
         drag(ana.page, (0.9, 0.5), (0.6, 0.1))
-        press(ana, "2", "Enter")
+        press(ana, "2")
+        drag(ana.page, (0.1, 0.1), (0.2, 0.2))
+        press(ana, "Backspace", "x", "Enter")  # neither slip costs the good box
         ana.saved()
     assert [read.answers["found"] for read in ana.saved()] == [
         [{"label": "mass", "x": 180, "y": 20, "width": 90, "height": 80}]
@@ -266,7 +268,9 @@ def test_an_adjudicator_takes_a_side_or_edits_mark_by_mark_by_key(study, screen,
     press(judy, "Enter")
     expect(judy.error).to_contain_text("Take a side")
     ben, ana = ("a", "b") if question["labels"][1] in dispute.locator("button").first.inner_text() else ("b", "a")
-    press(judy, ben, ana, ana, "Backspace", ",", "2", "Escape", "Enter", "1")
+    press(judy, ben)
+    judy.start()
+    press(judy, ana, ana, "Backspace", ",", "2", "Escape", "Enter", "1")
     judy.keyboard.type("because\n")
     judy.saved()
     assert [row["label"] for row in team.cora.export("labels")] == [[at(0, 1), at(3, 1), at(6)]]
@@ -274,6 +278,21 @@ def test_an_adjudicator_takes_a_side_or_edits_mark_by_mark_by_key(study, screen,
     page = screen(team.cora, "agreement", start=False)
     page.page.goto(page.url)
     look(page.page)
+
+
+def test_after_a_practice_case_both_sets_of_marks_are_drawn(study, screen, tmp_path, look):
+    reference = json.dumps([{"label": "mass", "x": 10, "y": 20, "width": 50, "height": 60}])
+    items = rows(picture(tmp_path / "a.png").name, answer=reference)
+    team = study(
+        items, columns=SCAN, questions=[BOXES], round={"purpose": "calibration", "reference": "answer", **OPTIONAL}
+    )
+    ana = screen(team.ana, "practice")
+    drawn(ana.page)
+    drag(ana.page, (0.5, 0.5), (0.7, 0.7))
+    press(ana, "2", "Enter")
+    for side, x in (("side-0", "150"), ("side-1", "10")):
+        expect(ana.page.locator(f"#feedback rect.{side}")).to_have_attribute("x", x)
+    look(ana.page)
 
 
 def test_a_folder_with_a_table_is_uploaded_mapped_and_seen(empty, screen, tmp_path, look):

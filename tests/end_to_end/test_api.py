@@ -69,6 +69,8 @@ def test_the_client_pushes_items_waits_and_pulls_labels(site):
         assert client.wait(client.push_items(clauses(5)))["result"]["added"] == 2
         with pytest.raises(Refused, match="id-0"):
             client.wait(client.push_items([clauses(1)[0] | {"clause": "Changed after it was read"}]))
-        labels = {row["item_id"]: row["label"] for row in client.labels(limit="1")}
+        labels = {row["item_id"]: row["label"] for row in client.labels(limit=1)}
         assert labels == {"id-0": "mutual", "id-1": "none", "id-2": "mutual"}
+        assert len(list(client.each("labels/?label=none", limit="1"))) == 1
+        assert client.call("GET", "export/labels.jsonl").count(b"\n") == 3
         assert [row["item_id"] for row in client.training(label="none")] == ["id-1"]

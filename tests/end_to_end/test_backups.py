@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -109,6 +110,17 @@ def test_a_damaged_or_newer_backup_is_refused_before_anything_changes(site):
         result = site.attempt("restore", f"{name}.zip")
         assert (result.returncode, cause in result.stderr, "Traceback" in result.stderr) == (1, True, False), name
     assert not (site.folder / "data/releases").exists()
+
+
+def test_a_backup_with_the_wrong_data_folder_is_refused_and_a_restore_keeps_others_tables(site):
+    assert "no database" in site.attempt("backup", "a.zip").stderr
+    sql = "from django.db import connection; connection.cursor().execute('{}')"
+    site.run("shell", "-c", sql.format("CREATE TABLE audit_trail (id integer)"))
+    site.run("restore", FIRST)
+    site.run("shell", "-c", sql.format("SELECT * FROM audit_trail"))
+    shutil.rmtree(site.folder / "data/releases")
+    assert "files that are not here" in site.attempt("backup", "a.zip").stderr
+    assert not (site.folder / "a.zip").exists()
 
 
 def test_the_embedded_database_is_copied_before_it_is_migrated(tmp_path):

@@ -50,6 +50,8 @@ def test_an_install_runs_the_demo_and_every_role_has_something_to_see(tmp_path, 
             assert text in page
             assert "simulated" in page
             assert {browser.get(path).status_code for path in re.findall(r'"(/static/[^"]+)"', page)} == {200}
+            if role == "coordinator":
+                assert "Reads matched it" in browser.get("/projects/assisted/rounds/training/assistance/").text
         assert len(browser.get("/projects/indemnity/export/training.csv").text.splitlines()) > 15
         assert "Dividing cells" in browser.get("/").text
         assert "Unequal cover" in browser.get("/projects/indemnity/guideline/history/").text

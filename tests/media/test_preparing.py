@@ -49,6 +49,53 @@ def test_deep_images_keep_every_value(tmp_path, suffix, kind):
     assert about["window"] == [values.min(), values.max()]
 
 
+@pytest.mark.parametrize("mode", ["L", "RGBA", "I;16"])
+def test_a_rotated_tiff_of_any_mode_is_upright(tmp_path, mode):
+    image = upright().convert("L").convert(mode)
+    about, parts = prepared(picture(tmp_path / "a.tiff", 6, image))
+    assert (
+        np.corrcoef(np.atleast_3d(shown(about, parts["0"]))[..., 0].ravel(), np.ravel(upright().convert("L")))[0, 1]
+        > 0.999
+    )
+
+
+def test_no_page_of_a_tiff_is_dropped_but_a_thumbnail(tmp_path):
+    upright().save(tmp_path / "a.tiff", save_all=True, append_images=[upright(30, 20), upright()])
+    assert prepared(tmp_path / "a.tiff")[0]["frames"] == 2
+    upright().save(tmp_path / "a.tiff", save_all=True, append_images=[upright(300, 201)])
+    with pytest.raises(Unusable, match="different sizes"):
+        prepared(tmp_path / "a.tiff")
+
+
+def test_phases_follow_one_another_and_an_empty_rescale_is_none(tmp_path):
+    same = {"ImageOrientationPatient": [1, 0, 0, 0, 1, 0], "RescaleSlope": None, "RescaleIntercept": None}
+    paths = [
+        dicom(
+            tmp_path / f"{n}.dcm", np.full((4, 4), n), InstanceNumber=n, ImagePositionPatient=[0, 0, -(n % 3)], **same
+        )
+        for n in range(6)
+    ]
+    _, parts = prepared(*paths)
+    assert [pixels.unpacked(parts[str(n)], 4, 4)[0, 0] for n in range(6)] == list(range(6))
+
+
+def test_sound_that_starts_late_stays_late(tmp_path):
+    _, parts = prepared(clip(tmp_path / "a.mkv", 2, late=1))
+    sound = np.concatenate([frame.to_ndarray()[0] for frame in av.open(io.BytesIO(parts["0"])).decode(audio=0)])
+    assert np.flatnonzero(np.abs(sound) > 0.1)[0] / 48_000 == pytest.approx(1, abs=0.1)
+
+
+def test_a_bare_name_is_not_taken_from_one_of_several_folders(tmp_path):
+    (tmp_path / "a.zip").write_bytes(zipped({"t.csv": "", "prior/a.png": ""}))
+    assert Archive(tmp_path / "a.zip").find("a.png") == "prior/a.png"
+    (tmp_path / "a.zip").write_bytes(
+        zipped({"t.csv": "", "prior/a.png": "", "current/cafXX.png": ""}).replace(b"XX", "é".encode())
+    )
+    assert Archive(tmp_path / "a.zip").find("current/café.png")
+    with pytest.raises(Unusable, match="missing"):
+        Archive(tmp_path / "a.zip").find("a.png")
+
+
 def test_a_colour_profile_and_what_is_transparent_stay_behind(tmp_path):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     Image.new("RGBA", (4, 4), (9, 9, 9, 0)).save(tmp_path / "a.png", icc_profile=profile)
@@ -188,10 +235,20 @@ def test_paths_are_found_as_people_write_them_and_never_outside(tmp_path, as_zip
     (tmp_path / "in/Scans").mkdir(parents=True)
     outside, _ = picture(tmp_path / "outside.png"), picture(tmp_path / "in/Scans/Zoe\u0308.PNG")
     (tmp_path / "in/link.png").symlink_to(outside)
-    (tmp_path / "a.zip").write_bytes(zipped({"top/Scans/Zoe\u0308.PNG": b"", "top/x": b"", "__MACOSX/top/._x": b""}))
+    (tmp_path / "a.zip").write_bytes(
+        zipped({"top/Scans/Zoe\u0308.PNG": b"", "top/x.csv": b"", "__MACOSX/top/._x": b""})
+    )
     files = Archive(tmp_path / "a.zip") if as_zip else Folder(tmp_path / "in")
     assert {files.find(path) for path in ("scans/zoë.png", ".\\Scans\\Zoë.PNG")} == {"Scans/Zoe\u0308.PNG"}
-    for path in ("../outside.png", str(outside), "C:\\outside.png", "Scans/../../outside.png", "link.png", "x/y", "."):
+    for path in (
+        "../outside.png",
+        str(outside),
+        "C:\\outside.png",
+        "Scans/../../outside.png",
+        "link.png",
+        "x.csv/y",
+        ".",
+    ):
         with pytest.raises(Unusable):
             files.copy(files.find(path), tmp_path / "copy")
 
@@ -199,7 +256,7 @@ def test_paths_are_found_as_people_write_them_and_never_outside(tmp_path, as_zip
 def test_without_a_table_each_series_is_one_item(tmp_path):
     series(tmp_path / "one", 3), series(tmp_path / "mixed", 3), picture(tmp_path / "a.png")
     dicom(tmp_path / "mixed/other", np.zeros((32, 32)), SeriesInstanceUID="1.2.4")
-    (tmp_path / ".DS_Store").touch(), (tmp_path / "README.txt").touch()
+    (tmp_path / ".DS_Store").touch(), (tmp_path / "README.txt").touch(), (tmp_path / "one/VERSION.bin").touch()
     sources = Sources(Folder(tmp_path))
     found = {name: len(sources.paths(name)) for name in sources.every()}
     assert found == {"a.png": 1, "mixed/IM0#series": 3, "mixed/other": 1, "one": 3}

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from apps.accounts.actions import set_password
 from apps.jobs.models import Job
+from apps.prompting.models import Endpoint, Run
 from apps.releases.models import Release
 from apps.scheduling.models import Booking
 from apps.studies.loading import load_study
@@ -44,6 +45,12 @@ def full_study(folder):
 
     assert cora.import_items(zipped({"t.csv": as_csv(items(16)), "scan.png": scan}), "more.zip")["state"] == "done"
     cora.open_round("train", purpose="training")
+    model = done(
+        cora.post(
+            "models/", model="Simulated", predictions=[{"item_id": f"id-{n}", "label": "none"} for n in range(16)]
+        )
+    )
+    done(cora.post("rounds/train/assistance/", model=model["id"], suggestions={"control": 0}))
     for reader in (ana, ben) * 3:
         reader.decide()
     cora.publish(["mutual", "one-way", "absent"], maps={"label": {"none": "absent"}}, note="Renamed")
@@ -61,6 +68,17 @@ def full_study(folder):
 
 def existing(team):
     """Something real for each parameter of a route. Those that belong to someone are the reader's."""
+    endpoint = Endpoint.objects.create(name="Unused", url="http://127.0.0.1:9/v1", model="none", at_once=1)
+    model, guideline = team.project.predictors.first(), team.project.guidelines.first()
+    run = Run.objects.create(
+        predictor=model,
+        endpoint=endpoint,
+        guideline=guideline,
+        member=team.cora.member,
+        request={},
+        most=0,
+        state="done",
+    )
     first = {
         name: team.cora.get(f"{name}s/").json()["results"][0]["id"]
         for name in ("flag", "source", "erasure", "note", "import")
@@ -77,6 +95,9 @@ def existing(team):
             function="apps.operations.upkeep.tidy", subject=0, state="failed", due_at="2020-01-01T00:00Z"
         ).pk,
         "token_id": Person("ana").user.tokens.latest("pk").pk,
+        "model_id": model.pk,
+        "run_id": run.pk,
+        "endpoint_id": endpoint.pk,
         "number": 1,
         "place": 0,
         "part": "0",

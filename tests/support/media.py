@@ -65,7 +65,7 @@ def series(folder, count, **header):
     return folder
 
 
-def clip(path, seconds=2, *, video=True, sound=True, turned=0):
+def clip(path, seconds=2, *, video=True, sound=True, turned=0, late=0):
     """Frame n of its ten a second has the grey 10 n, but for a red corner. Its second half is silent."""
     with av.open(str(path), "w") as output:
         output.metadata.update(title=SECRET, comment=SECRET)
@@ -82,7 +82,7 @@ def clip(path, seconds=2, *, video=True, sound=True, turned=0):
             frame = av.AudioFrame.from_ndarray(
                 (9000 * np.sin(time / 5) * (time < len(time) / 2)).astype(np.int16)[None], "s16", "mono"
             )
-            frame.rate, frame.pts, frame.time_base = 16_000, 0, Fraction(1, 16_000)
+            frame.rate, frame.pts, frame.time_base = 16_000, 16_000 * late, Fraction(1, 16_000)
             output.mux(sounds.encode(frame))
         for stream in filter(None, (pictures, sounds)):
             output.mux(stream.encode(None))

@@ -6,9 +6,11 @@ from itertools import product
 from django.urls import URLResolver, get_resolver
 
 from apps.imports.models import Import
+from apps.prompting.models import Run
 from apps.releases.actions import TABLES
 from apps.releases.models import Release
 from apps.scheduling.models import Booking
+from apps.suggestions.models import Predictor
 from tests.support.studies import text_of
 
 
@@ -42,6 +44,9 @@ def every_path(team, assignment):
         "erasure_id": [0],
         "note_id": [0],
         "job_id": [0],
+        "model_id": list(Predictor.objects.values_list("pk", flat=True)) or [0],
+        "run_id": list(Run.objects.values_list("pk", flat=True)) or [0],
+        "endpoint_id": [0],
         "place": [0, 1],
         "part": ["0"],
         "number": [1, 2],

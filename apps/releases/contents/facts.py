@@ -162,7 +162,7 @@ def _flow(snapshot: Snapshot, labels: Iterable[dict[str, Any]]) -> dict[str, Any
         "excluded": leading["excluded"],
         "exclusions": shown,
         "other_exclusions": leading["excluded"] - sum(count for _, count in shown),
-        "read": leading.total() - leading["excluded"],
+        "read": leading.total() - leading["excluded"] - leading["cleared"],
         "labelled": leading.total() - leading["excluded"] - leading["unresolved"],
         "not_eligible": snapshot.round.frame - sum(one["population"] for one in snapshot.round.strata),
         "cut": snapshot.round.drawn - snapshot.round.size,

@@ -1,4 +1,4 @@
-"""Page on which a coordinator says what each column of an items file is for."""
+"""The page on which a coordinator says what each column of an items file is for."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ OPENS_AT = {
     "slice": "Slice",
     "start": "Start time",
     "end": "End time",
-    "page": "The page",
+    "page": "Page",
     "quote": "Passage",
 }
 EXAMPLES = 3

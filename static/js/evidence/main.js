@@ -20,13 +20,24 @@ function equip(root) {
   }
 }
 
+// Marks that are only shown, as after a practice case.
+function overlays(root) {
+  return (root.overlays ??= JSON.parse(root.dataset.overlay).map(({ type, place, sides }) => {
+    const shown = new TYPES[type](document.createElement("fieldset"));
+    Object.defineProperty(shown, "drawn", { value: sides.flatMap((marks, side) => marks.map((mark) => [mark, `side-${side}`])) });
+    Object.assign(shown, { card: { evidence: root, current: {}, questions: [] }, place: root.querySelector(`[data-place="${place}"]`) });
+    shown.connect();
+    return shown;
+  }));
+}
+
 const visible = (selector) => [...document.querySelectorAll(selector)].filter((element) => !element.closest("[hidden]"));
 const cardOnShow = () => cards.get(visible("#card .card")[0]);
 
 function notice() {
   equip(document);
   const viewers = visible("[data-medium]").map((figure) => figure.viewer);
-  const now = [...viewers, ...(cardOnShow()?.questions ?? [])].filter((one) => one?.show);
+  const now = [...viewers, ...visible("[data-overlay]").flatMap(overlays), ...(cardOnShow()?.questions ?? [])].filter((one) => one?.show);
   for (const one of onShow) if (!now.includes(one)) one.hide();
   for (const one of now) if (!onShow.includes(one)) one.show();
   onShow = now;

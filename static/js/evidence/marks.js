@@ -17,6 +17,9 @@ export class Marks extends Choice {
     const { questions, keys } = JSON.parse(card.element.dataset.marking);
     const { field, names, suggested = [], agreed = [], disputes = [] } = questions[this.key];
     Object.assign(this, { card, names, suggested, sideKeys: keys, marks: agreed, disputes, inDispute: disputes.length });
+    // A draft holds only whole answers, so differences that are half settled are kept here.
+    this.kept = `marks ${card.id} ${this.key} ${JSON.stringify(disputes).length}`;
+    if (disputes.length) Object.assign(this, JSON.parse(sessionStorage.getItem(this.kept)));
     this.place = card.evidence.querySelector(`[data-place="${field}"]`);
     this.element.querySelector(".marks").addEventListener("click", ({ target }) => {
       const button = target.closest("button");
@@ -50,6 +53,9 @@ export class Marks extends Choice {
   }
 
   press(option) {
+    const warned = this.warned === option;
+    this.warned = option.dataset.special && this.marks.length && !this.inDispute && !warned ? option : null;
+    if (this.warned) return queueMicrotask(() => (this.card.error = "Press it again to drop your marks.")), false;
     if (option.dataset.special) {
       this.value = option === this.blank ? null : [];
       return true;
@@ -107,6 +113,7 @@ export class Marks extends Choice {
   }
 
   edited() {
+    if (this.inDispute) sessionStorage.setItem(this.kept, JSON.stringify({ marks: this.marks, disputes: this.disputes }));
     this.#list();
     this.element.dispatchEvent(new Event("input", { bubbles: true })); // so that the draft is kept
   }
@@ -118,7 +125,8 @@ export class Marks extends Choice {
     if (key === "Escape" && (this.picked || this.pending)) return this.pick(null), true;
     if (key === "Enter" && this.pending && this.labels.length === 1) this.propose(this.pending, { done: true });
     const removing = key === "Backspace" || key === "Delete";
-    if (this.disputes.length && ((removing && !this.picked) || this.sideKeys.includes(key))) return event.repeat || this.#settle(this.sideKeys.indexOf(key)), true;
+    if (removing && this.pending) return this.pick(null), true;
+    if (this.disputes.length && ((removing && !this.picked) || this.sideKeys.slice(0, this.disputes[0].length).includes(key))) return event.repeat || this.#settle(this.sideKeys.indexOf(key)), true;
     if (removing) return event.repeat || this.#remove(), true;
     return key.startsWith("Arrow") && this.move(key.slice(5), event.shiftKey);
   }

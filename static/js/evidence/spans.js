@@ -19,7 +19,8 @@ export class Spans extends Marks {
   connect() {
     this.body = this.place?.querySelector(".text");
     this.text = this.body?.textContent ?? "";
-    this.body?.addEventListener("pointerdown", () => addEventListener("pointerup", () => setTimeout(() => this.#selected()), { once: true }));
+    const finish = ({ detail }) => setTimeout(() => this.#selected(detail));
+    if (this.body) this.card.evidence.addEventListener("mousedown", () => addEventListener("mouseup", finish, { once: true }));
   }
 
   #points(units) {
@@ -48,11 +49,13 @@ export class Spans extends Marks {
   }
 
   // With several questions on one text, the selection is for the current one, or else the first.
-  #selected() {
+  #selected(clicks) {
     const takers = [this.card.current, ...this.card.questions].filter((one) => one.body === this.body && !one.element.hidden);
     const selection = getSelection();
     if (takers[0] !== this || !selection.rangeCount) return;
     const chosen = selection.getRangeAt(0);
+    if (!chosen.intersectsNode(this.body)) return;
+    if (clicks > 2 && this.labels.length === 1) this.marks.pop(); // the word that the second click marked
     let [from, to] = [[chosen.startContainer, chosen.startOffset], [chosen.endContainer, chosen.endOffset]].map((point) => {
       const before = new Range();
       before.selectNodeContents(this.body);

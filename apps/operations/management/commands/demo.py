@@ -8,6 +8,7 @@ from apps.accounts.actions import issue_link
 from apps.operations.management.commands import serve
 from apps.projects.models import Member
 from apps.projects.queries import members
+from apps.studies.demo.assisted import assisted_project
 from apps.studies.demo.pictures import picture_project
 from apps.studies.demo.simulation import demo_project
 
@@ -25,6 +26,7 @@ class Command(serve.Command):
             raise CommandError("Run it as `doubleread demo`, which keeps it apart from real studies.")
         team = list(members(demo_project(url)).order_by("pk"))
         picture_project()
+        assisted_project()
 
         def link(member: Member) -> str:
             return f"{url}{issue_link(member.user)}?next={reverse('overview', args=[member.project.slug])}"

@@ -1,0 +1,115 @@
+import pytest
+
+from tests.support.models import add_model, number, predictions
+from tests.support.studies import TEAM, run_jobs
+
+ROUNDS = [
+    {"slug": "check", "purpose": "calibration", "size": 120, "reads": 1, "seed": 1},
+    {"slug": "train", "purpose": "training", "reads": 1, "seed": 1, "paused": True},
+]
+
+
+def truth(n):
+    return "mutual" if n % 2 else "none"
+
+
+def rightly(offer):
+    return truth(number(offer))
+
+
+@pytest.fixture
+def team(study):
+    return study(200, rounds=ROUNDS, team=TEAM | {"nic": ["reader"]})
+
+
+def check(team, model, **rule):
+    rule = {"model": model, "routine": "none", "limit": 0.2, "measured_on": "check", "audit": 0.4, **rule}
+    return team.cora.post("rounds/train/triage/check/", **rule).json()
+
+
+def switch(team, on=True):
+    response = team.cora.post("rounds/train/triage/switch/", on=on)
+    run_jobs()
+    return response
+
+
+def state(team):
+    return team.cora.get("rounds/train/assistance/").json()["triage"]
+
+
+def cleared(team):
+    return [row for row in team.cora.export("labels") if row["method"] == "cleared"]
+
+
+@pytest.fixture
+def running(team):
+    """The model is right where it is sure, and calls some others routine with less confidence."""
+    team.ana.read_all(rightly)
+    rows = predictions(200, lambda n: "none" if n % 6 == 1 else truth(n), lambda n: 0.6 if n % 2 else 0.95)
+    found = check(team, add_model(team.cora, rows))
+    assert (found["state"], found["threshold"], found["missed"], found["chosen_on"] + found["checked_on"]) == (
+        "passed",
+        0.95,
+        0,
+        120,
+    )
+    switch(team)
+    team.cora.post("rounds/train/resume/")
+    assert 10 < len(cleared(team)) < 35
+    return team
+
+
+def test_it_cannot_start_until_enough_unassisted_labels_put_its_miss_rate_under_the_limit(team):
+    model = add_model(team.cora, predictions(200, truth))
+    assert switch(team).json()["code"] == "not_checked"
+    assert check(team, model)["state"] == "failed"
+    team.ana.read_all(rightly)
+    assert check(team, model, limit=0.02)["state"] == "failed", "no miss in so few proves too little"
+    assert check(team, add_model(team.cora, predictions(200, lambda n: "none"), "clears all"))["state"] == "failed"
+    assert switch(team).json()["code"] == "not_checked"
+    assert cleared(team) == []
+
+
+def test_sealed_labels_choose_no_threshold(study):
+    team = study(20, rounds=[ROUNDS[0] | {"purpose": "evaluation", "size": 5}, ROUNDS[1]])
+    assert "is sealed" in check(team, add_model(team.cora, predictions(20)))["detail"]
+
+
+def test_experts_get_the_rest_and_an_audit_and_cleared_labels_say_what_they_are(running):
+    read = {number(offer) for offer in running.ana.read_all(rightly)}
+    run_jobs()
+    rows, audit = cleared(running), state(running)["audit"]
+    assert {(row["label"], row["source"], len(row["reads"])) for row in rows} == {("none", "triage", 0)}
+    assert (len(read) + len(rows), audit["read"], audit["missed"]) == (80, sum(n % 2 == 0 for n in read), 0)
+    assert sum(row["source"] == "triage" for row in running.lyn.export("training")) == len(rows)
+    assert f"{len(rows)} labels were cleared by m" in (running.cora.release("train").folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize("cause", ["audit", "guideline", "coordinator"])
+def test_when_it_stops_its_items_go_back_to_the_experts(running, cause):
+    if cause == "audit":
+        running.ana.read_all("one-way")
+        assert running.cora.post("rounds/train/release/").json()["code"] == "unfinished", "even before any job has run"
+    elif cause == "guideline":
+        running.cora.publish(["mutual", "one-way", "none"], affects={"label": ["one-way"]})
+    else:
+        switch(running, on=False)
+    assert (cleared(running), cause in state(running)["stopped_because"]) == ([], True)
+    running.ana.catch_up().read_all(rightly)
+    assert {(row["method"], row["source"]) for row in running.cora.export("labels")} == {("single", "expert")}
+
+
+def test_non_experts_only_screen_and_clear_what_they_are_sure_of(team):
+    team.cora.post("members/", email="nic@example.org", roles=["reader"], non_expert=True)
+    assert team.nic.next() is None
+    for round in ("check", "train"):
+        team.cora.post(f"rounds/{round}/assistance/", screening=True)
+    team.nic.next(), team.nic.post("stop/")
+    while offer := team.nic.next():
+        team.nic.answer(offer, rightly(offer), unsure=number(offer) % 4 == 0)
+    assert team.cora.export("reads") == []
+    team.ana.read_all(rightly)
+    (model,) = team.cora.get("models/").json()["results"]
+    assert (model["items"], check(team, model["id"])["state"]) == (200, "passed")
+    switch(team)
+    assert {int(row["item_id"][3:]) % 4 for row in cleared(team)} == {2}
