@@ -1,4 +1,4 @@
-"""Reads spent against label accuracy, replaying real crowd reads: adaptive reading beside a double read with a tie-break.
+"""Reads spent against accuracy, replaying real crowd reads: adaptive reading beside a double read with a tie-break.
 
 Run: python -m benchmarks.adaptive
 """
