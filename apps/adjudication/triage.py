@@ -28,6 +28,7 @@ from doubleread.stats import share
 from doubleread.stats.assistance import lowest_threshold
 from doubleread.stats.shares import weighted_share
 
+FEWEST_AUDITED = 20
 Reason, Method = Task.Reason, LabelOfRecord.Method
 WHY_STOPPED = {
     "by_hand": "A coordinator stopped it.",
@@ -186,6 +187,13 @@ def _untouched(round: Round) -> QuerySet[Task]:
     return round.tasks.filter(~Exists(dealt), state=Task.State.READING, aside=Task.Aside.NO, reason=Reason.RANDOM)
 
 
+def _not_audited(triage: Triage, tasks: list[int]) -> list[int]:
+    """The lowest lots are audited. A small round gets more than its share, or its audit would show nothing."""
+    lots = sorted((_lot(triage.round.seed, triage.pk, pk), pk) for pk in tasks)
+    lacking = FEWEST_AUDITED - triage.round.tasks.filter(reason=Reason.AUDIT)[:FEWEST_AUDITED].count()
+    return [pk for lot, pk in lots[min(lacking, (len(lots) + 1) // 2) :] if lot >= triage.audit]
+
+
 def _clear(triage: Triage, question: str) -> None:
     round = triage.round
     for some in batches(list(_untouched(round).values_list("pk", "item")), 500):
@@ -196,7 +204,7 @@ def _clear(triage: Triage, question: str) -> None:
                 if not Triage.objects.filter(pk=triage.pk, state=Triage.State.ON).exists():
                     return
                 free = list(locked(_untouched(round).filter(pk__in=routine)).values_list("pk", flat=True))
-                cleared = [pk for pk in free if _lot(round.seed, triage.pk, pk) >= triage.audit]
+                cleared = _not_audited(triage, free)
                 # The audit goes first, so that a rule which fails does so early.
                 Task.objects.filter(pk__in=set(free) - set(cleared)).update(reason=Reason.AUDIT, priority=True)
                 done = {"state": Task.State.RESOLVED, "open_slots": 0, "fully_read_at": timezone.now()}

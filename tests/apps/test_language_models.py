@@ -60,6 +60,13 @@ def test_only_what_was_previewed_is_sent_and_never_a_sealed_item_or_a_hidden_fie
     ]
 
 
+def test_a_negative_example_is_not_given_as_its_label(team):
+    example = {"kind": "negative", "text": "Only the seller pays.", "label": "mutual"}
+    team.cora.post("guidelines/", change="editorial", note="An example", examples=[example])
+    seen = team.cora.post("runs/?preview=true", endpoint=team.endpoint).json()
+    assert "only the seller pays.\nnot a case of mutual." in seen["first_request"]["messages"][0]["content"].lower()
+
+
 @pytest.mark.parametrize(
     ("reply", "failure"),
     [

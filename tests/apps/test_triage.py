@@ -70,6 +70,14 @@ def test_it_cannot_start_until_enough_unassisted_labels_put_its_miss_rate_under_
     assert cleared(team) == []
 
 
+def test_a_small_round_is_audited_beyond_its_share(team):
+    team.ana.read_all(rightly)
+    check(team, add_model(team.cora, predictions(200, truth)), audit=0.02)
+    switch(team)
+    audit = state(team)["audit"]
+    assert audit["drawn"] == min(20, (audit["drawn"] + audit["cleared"] + 1) // 2) > 10
+
+
 def test_sealed_labels_choose_no_threshold(study):
     team = study(20, rounds=[ROUNDS[0] | {"purpose": "evaluation", "size": 5}, ROUNDS[1]])
     assert "is sealed" in check(team, add_model(team.cora, predictions(20)))["detail"]
