@@ -32,7 +32,7 @@ FEWEST_AUDITED = 20
 Reason, Method = Task.Reason, LabelOfRecord.Method
 WHY_STOPPED = {
     "by_hand": "A coordinator stopped it.",
-    "audit_failed": "Its audit found more misses than the limit allows.",
+    "audit_failed": "Its audit did not show that the misses are within the limit.",
     "guideline_changed": "The guideline has changed its meaning since the check.",
 }
 
@@ -81,6 +81,9 @@ def check(coordinator: Member, round: Round, rule: Rule) -> Triage:
         raise Invalid("invalid", f"measured_on: round {rule.measured_on} {cause}.")
     assert sample
     model, cases = predictor(round.project_id, rule.model), sample_of(sight, sample, guideline, question)
+    predicted = sum(model.predictions.filter(item__in=some).count() for some in batches([case.item for case in cases]))
+    if lacking := len(cases) - predicted:  # they would all count as not missed
+        raise Invalid("invalid", f"{model} has no prediction for {lacking:,} of the labelled items of {sample.slug}.")
     triage = Triage(
         round=round, predictor=model, guideline=guideline, routine=routine, limit=rule.limit, audit=rule.audit
     )
@@ -94,8 +97,8 @@ def check(coordinator: Member, round: Round, rule: Rule) -> Triage:
     triage.threshold = lowest_threshold(score[choosing], needed[choosing], weight[choosing], rule.limit)
     cleared = score >= (2 if triage.threshold is None else triage.threshold)
 
-    def rate(hits: Any, among: Any) -> Any:
-        return weighted_share(hits[among], weight[among], unit[among])
+    def rate(among: Any, heaviest: float = 0) -> Any:
+        return weighted_share(cleared[among], weight[among], unit[among], heaviest)
 
     triage.figures = figures = {
         "measured_on": sample.slug,
@@ -103,8 +106,8 @@ def check(coordinator: Member, round: Round, rule: Rule) -> Triage:
         "checked_on": int((~choosing).sum()),
         "not_routine": int((needed & ~choosing).sum()),
         "missed": int((needed & cleared & ~choosing).sum()),
-        "miss_rate": rate(cleared, needed & ~choosing),
-        "cleared": rate(cleared, ~choosing),
+        "miss_rate": rate(needed & ~choosing, weight[cleared].max(initial=0)),
+        "cleared": rate(~choosing),
         # The share of wrong labels among cleared items at which the miss rate would reach its limit.
         "tolerated": float(rule.limit * weight[needed].sum() / weight[cleared].sum()) if cleared.any() else None,
     }
@@ -150,27 +153,39 @@ def _stop(triage: Triage, because: str, actor_id: int | None = None) -> None:
         record("triage.stopped", actor_id, triage.round.project_id, triage=triage.pk, reason=because)
 
 
-def audit_of(triage: Triage) -> dict[str, Any]:
-    """An audited item counts as a miss unless the experts settle on the routine label."""
-    tasks = triage.round.tasks.filter(reason=Reason.AUDIT, aside=Task.Aside.NO)
+def _not_routine(triage: Triage, tasks: QuerySet[Task]) -> list[bool]:
     labels = LabelOfRecord.objects.filter(task__in=tasks.filter(state=Task.State.RESOLVED)).order_by("pk")
-    last = list(dict(labels.values_list("task", "label")).values())
-    missed = sum(label != triage.routine for label in last)
-    cleared = triage.round.tasks.filter(reason=Reason.CLEARED).count()
+    return [label != triage.routine for label in dict(labels.values_list("task", "label").iterator(5000)).values()]
+
+
+def audit_of(triage: Triage) -> dict[str, Any]:
+    """An audited item counts as a miss unless the experts settle on the routine label. Closing early undoes none."""
+    kept = triage.round.tasks.filter(aside=Task.Aside.NO)
+    tasks = triage.round.tasks.filter(Q(aside=Task.Aside.NO) | Q(state=Task.State.RESOLVED), reason=Reason.AUDIT)
+    missed, tolerated = _not_routine(triage, tasks), triage.figures["tolerated"]
+    finished = not kept.exclude(state=Task.State.RESOLVED).exists()
+    ruled = [Reason.CLEARED, Reason.AUDIT]
+    if finished and triage.state == Triage.State.ON and (routine := kept.filter(reason__in=ruled).count()):
+        # Now the round's own count of what needed an expert can replace the check's.
+        found = sum(_not_routine(triage, kept.exclude(reason__in=ruled)))
+        tolerated = triage.limit / (1 - triage.limit) * found / routine
     return {
-        "cleared": cleared,
+        "cleared": kept.filter(reason=Reason.CLEARED).count(),
         "drawn": tasks.count(),
-        "read": len(last),
-        "missed": missed,
-        "wrong": share(missed, len(last)),
+        "read": len(missed),
+        "missed": sum(missed),
+        "wrong": share(sum(missed), len(missed)),
+        "tolerated": min(1, tolerated),
+        "finished": finished,
     }
 
 
 def _fails(triage: Triage) -> bool:
     """While it runs, once its interval says so. When the round has nothing left to read, by its value."""
     audit = audit_of(triage)
-    finished = not triage.round.tasks.filter(aside=Task.Aside.NO).exclude(state=Task.State.RESOLVED).exists()
-    return bool(audit["read"] and audit["wrong"]["value" if finished else "low"] > triage.figures["tolerated"])
+    if not audit["read"]:
+        return bool(audit["finished"] and audit["cleared"])
+    return bool(audit["wrong"]["value" if audit["finished"] else "low"] > audit["tolerated"])
 
 
 def _relabel(tasks: list[int], guideline: GuidelineVersion, label: str | None, question: str) -> None:

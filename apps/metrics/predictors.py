@@ -27,9 +27,9 @@ Said = tuple[dict[str, Any], float | None, Any]  # a prediction's answers, confi
 
 
 def _accuracy(cases: list[Case], said: dict[int, Said], question: Choice) -> dict[str, Any]:
-    def row(name: str, some: list[Case]) -> dict[str, Any]:
+    def row(name: str, some: list[Case], heaviest: float = 0) -> dict[str, Any]:
         right = [said[case.item][0][question.key] == case.label for case in some]
-        estimate = weighted_share(right, [case.weight for case in some], [case.unit for case in some])
+        estimate = weighted_share(right, [case.weight for case in some], [case.unit for case in some], heaviest)
         return {"name": name, "items": len(some), "accuracy": estimate}
 
     answered, parts = [case for case in cases if case.item in said], dict[str, dict[str, list[Case]]]()
@@ -42,7 +42,8 @@ def _accuracy(cases: list[Case], said: dict[int, Said], question: Choice) -> dic
         }
         for part, key in keys.items():
             parts.setdefault(part, defaultdict(list))[key].append(case)
-    rows = {part: [row(*pair) for pair in sorted(groups.items())] for part, groups in parts.items()}
+    heaviest = {"by_label": max(case.weight for case in answered)}
+    rows = {part: [row(*pair, heaviest.get(part, 0)) for pair in sorted(some.items())] for part, some in parts.items()}
     return {"overall": row("All", answered), "unanswered": len(cases) - len(answered), **rows}
 
 
@@ -60,7 +61,11 @@ def _frame(round: Round, guideline: GuidelineVersion) -> dict[int, int]:
     return {item: places.get(fold(names[stratum]), -1) for item, stratum in zip(ids, strata.tolist(), strict=True)}
 
 
-def _prevalence(cases: list[Case], said: dict[int, Said], question: Choice, frame: dict[int, int]) -> dict[str, Any]:
+def _prevalence(
+    cases: list[Case], said: dict[int, Said], question: Choice, frame: dict[int, int]
+) -> dict[str, Any] | None:
+    if any(frame.get(case.item, case.stratum) != case.stratum for case in cases):
+        return None  # the strata are no longer those of the draw
     labelled, others = defaultdict(list), defaultdict(list)
     for case in cases:
         labelled[case.stratum].append(case)
@@ -120,7 +125,7 @@ def assess(sight: Sight) -> Iterator[tuple[str, dict[str, Any]]]:
             said = _said(model, guideline, question)
             rounds = [
                 {"round": round.slug, "sealed": round.sealed, "items": len(cases), **_accuracy(cases, said, question)}
-                | ({} if round.by_group else {"prevalence": _prevalence(cases, said, question, frame(round))})
+                | {"prevalence": None if round.by_group else _prevalence(cases, said, question, frame(round))}
                 for round, cases in samples.items()
                 if any(case.item in said for case in cases)
             ]

@@ -12,6 +12,7 @@ from apps.prompting.models import Endpoint
 
 TIMEOUT = httpx.Timeout(180, connect=10)
 OPTIONAL = ("temperature", "response_format", "max_completion_tokens")
+REFUSED = ("content_filter", "invalid_prompt", "content_policy_violation")
 TOO_LONG = ("context_length_exceeded", "exceed_context_size_error", "string_above_max_length")
 
 
@@ -59,7 +60,7 @@ def _refused(response: httpx.Response) -> Outcome:
         return Outcome(failure="too_long")
     if status == 400 and error.get("param") in OPTIONAL:
         return Outcome(setback="unsupported", unsupported=error["param"])
-    if "content_filter" in codes:
+    if any(code in REFUSED for code in codes):
         return Outcome(failure="refused")
     cause = {401: "its key is wrong", 403: "its key is not allowed", 404: "its address or model is wrong"}
     return Outcome(halt=f"The endpoint answered {status}: {cause.get(status, 'it does not take this request')}.")

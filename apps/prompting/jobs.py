@@ -42,7 +42,8 @@ def items_for(project_id: int, round: Round | None, *, for_scoring: bool = False
 
 
 def _next_items(run: Run) -> list[Item]:
-    room = min(run.endpoint.at_once, run.most - run.done)
+    # After a setback they go singly, so that a rate limit eases and an item at fault is found.
+    room = min(1 if run.setbacks else run.endpoint.at_once, run.most - run.done)
     left = items_for(run.member.project_id, run.round, for_scoring=run.predictor.kind == Predictor.Kind.SCORING)
     known = Prediction.objects.filter(predictor=run.predictor_id, item=OuterRef("pk"))
     return list(left.filter(~Exists(known), number__gt=run.after)[: max(0, room)])
@@ -105,7 +106,7 @@ def _score(run: Run) -> str:
         for item, answers in run.predictor.predictions.values_list("item__external_id", "answers")
     ]
     if failed := sum(label is None for _, label in rows):
-        return f"It gave no label for {failed:,} of the items, and a score needs one for each."
+        return f"It gave no label for {failed:,} of the items, so it has no score."
     with TemporaryDirectory(dir=settings.MEDIA_ROOT) as folder:
         (path := Path(folder, "answers.jsonl")).write_text(
             "".join(write_table(scoring.COLUMNS, rows, "jsonl")), encoding="utf-8"
@@ -139,5 +140,6 @@ def go_on(run_id: int) -> None:
                 _store(run, batch, list(pool.map(partial(calls.ask, client), requests)))
         else:
             error = _score(run) if run.predictor.kind == Predictor.Kind.SCORING else ""
-            running.update(state=Run.State.PAUSED if error else Run.State.DONE, error=error)
+            hopeless = run.predictor.predictions.exclude(failure__in=["", *MAY_BE_THE_ITEM]).exists()
+            running.update(state=Run.State.PAUSED if error and not hopeless else Run.State.DONE, error=error)
             refresh_soon(project_id)

@@ -12,7 +12,7 @@ from apps.guidelines.queries import current_version
 from apps.items.queries import shown_fields
 from apps.projects.actions import lock_project
 from apps.projects.models import Project
-from apps.suggestions.models import Arm, Assistance, Mode
+from apps.suggestions.models import Arm, Assistance, Mode, Predictor
 from apps.suggestions.queries import predictor, sole_question
 from apps.tasks.draws import field_named
 from apps.tasks.models import Round
@@ -71,13 +71,13 @@ def set_use(round: Round, use: Use, *, actor_id: int | None) -> None:
         raise Invalid("invalid", "Choose a model, and either suggestions or adaptive reading; or none of them.")
     if use.suggestions and round.steered:
         raise Invalid("invalid", "A round with adaptive reading or triage needs unassisted reads.")
+    model = predictor(round.project_id, use.model) if use.model else None
+    if use.suggestions and model and model.kind == Predictor.Kind.NON_EXPERTS:
+        raise Invalid("invalid", "Non-experts' answers are people's reads, so they are not shown as suggestions.")
     if use.adaptive:
         _check_adaptive(round)
         Round.objects.filter(pk=round.pk).update(steered=Round.Steered.ADAPTIVE)
-    values: dict[str, Any] = {
-        "predictor": use.model and predictor(round.project_id, use.model),
-        "screening": use.screening,
-    }
+    values: dict[str, Any] = {"predictor": model, "screening": use.screening}
     values |= {"mode": "", "sure_at": None} | (use.adaptive.model_dump() if use.adaptive else {})
     if use.suggestions:
         reference = field_named(round.project_id, use.suggestions.reference)

@@ -155,7 +155,8 @@ def close_round(coordinator: Member, round: Round, keep: int | None) -> None:
 
 
 def has_begun(round: Round) -> bool:
-    return Cursor.objects.filter(round=round).exists() or round.imported or round.unsealed_at is not None
+    changed = round.imported or round.unsealed_at is not None or round.steered == Round.Steered.TRIAGE
+    return changed or Cursor.objects.filter(round=round).exists()
 
 
 def discard_round(coordinator: Member, round: Round) -> None:
@@ -164,7 +165,7 @@ def discard_round(coordinator: Member, round: Round) -> None:
         lock_project(round.project_id)
         round = _running(coordinator, round)
         if has_begun(round):
-            raise Refusal("begun", "Someone has been given its items, so it can be closed but not discarded.")
+            raise Refusal("begun", "Work on its items has begun, so it can be closed but not discarded.")
         Round.objects.filter(pk=round.pk).update(state=Round.State.STAGED, slug=f"{LOADING}{uuid4().hex}")
         record("round.discarded", coordinator.user_id, round.project_id, round=round.pk)
 

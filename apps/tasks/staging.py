@@ -109,8 +109,9 @@ def tidy(steps: Steps) -> None:
 
 
 def _take_out(tasks: QuerySet[Task]) -> None:
-    """A task that was never dealt is deleted, which frees its item. Any other keeps its history, and is excluded."""
-    delete_rows(tasks.filter(~Exists(Assignment.objects.filter(task=OuterRef("pk")))))
+    """A task that has no history is deleted, which frees its item. Any other is excluded."""
+    labelled = Task.objects.filter(pk=OuterRef("pk"), labels__isnull=False)  # triage labels tasks that nobody is dealt
+    delete_rows(tasks.filter(~Exists(Assignment.objects.filter(task=OuterRef("pk"))), ~Exists(labelled)))
     kept = list(locked(tasks).values_list("pk", flat=True))
     Exclusion.objects.bulk_create((Exclusion(task_id=pk, reason=LEFT_OUT) for pk in kept), ignore_conflicts=True)
     tasks.update(aside=Task.Aside.EXCLUDED)

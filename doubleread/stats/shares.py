@@ -36,11 +36,18 @@ def ratio(part: NDArray[Any], whole: NDArray[Any], reason: str, most: float = np
     return share(value * worth, worth) | {"value": value}  # type: ignore[return-value]
 
 
-def weighted_share(hits: ArrayLike, weights: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
-    """It never counts for more items than its weights are worth."""
+def weighted_share(
+    hits: ArrayLike, weights: ArrayLike, groups: ArrayLike | None = None, heaviest: float = 0
+) -> Estimate:
+    """It never counts for more items than its weights are worth.
+
+    Where the items were picked out by their label, a heavy stratum may by chance have given none. So the `heaviest`
+    weight that could have been among them limits their worth too.
+    """
     weight = np.asarray(weights, float)
     if not len(weight):
         return share(0, 0)
     units = np.arange(len(weight)) if groups is None else np.unique(groups, return_inverse=True)[1]
     part, whole = (np.bincount(units, one) for one in (weight * np.asarray(hits), weight))
-    return ratio(part, whole, "", most=weight.sum() ** 2 / (weight**2).sum())
+    typical = (weight**2).sum() / weight.sum()
+    return ratio(part, whole, "", most=max(1, weight.sum() / max(typical, heaviest)))

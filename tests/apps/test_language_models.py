@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from apps.accounts.models import User
+from apps.prompting.models import Endpoint
 from apps.suggestions.models import Prediction
 from tests.support.models import completion, error, stand_in
 from tests.support.routes import every_path, visit
@@ -133,6 +134,23 @@ def test_a_run_that_cannot_go_on_pauses_and_resumes_where_it_was(team, server, c
     server.requests, server.reply = [], lambda request: completion()
     team.cora.post(address, running=True)
     assert (finish(team, address, clock)["state"], len(server.requests)) == ("done", 2)
+
+
+def test_an_item_at_fault_is_sent_three_times_whatever_goes_with_it(team, server, clock):
+    Endpoint.objects.update(at_once=2)
+    first = team.cora.post("runs/?preview=true", endpoint=team.endpoint).json()["first_request"]["messages"]
+    server.reply = lambda request: error(500) if request["messages"] == first else completion()
+    assert (finish(team, start(team), clock)["failures"], len(server.requests)) == ({"server_error": 1}, 6)
+
+
+def test_a_scoring_run_that_lacks_a_label_ends_with_no_score(team, server):
+    address = start(team, most=1)
+    team.ana.read_all(), team.ben.read_all(), team.cora.release()
+    server.reply = lambda request: completion(None)
+    address = f"runs/{team.cora.post(address, score_on='eval').json()['id']}/"
+    run_jobs()
+    run = team.cora.get(address).json()
+    assert (run["state"], run["error"]) == ("done", "It gave no label for 2 of the items, so it has no score.")
 
 
 def test_a_parameter_that_the_model_lacks_is_left_out(team, server):

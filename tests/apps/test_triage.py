@@ -78,6 +78,22 @@ def test_a_small_round_is_audited_beyond_its_share(team):
     assert audit["drawn"] == min(20, (audit["drawn"] + audit["cleared"] + 1) // 2) > 10
 
 
+def test_items_without_a_prediction_do_not_pass_for_items_not_missed(team):
+    team.ana.read_all(rightly)
+    assert "has no prediction for" in check(team, add_model(team.cora, predictions(200, truth)[:50]))["detail"]
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_triaged_round_closes_early_and_is_not_discarded(running, stopped):
+    switch(running, on=not stopped)
+    assert running.cora.post("rounds/train/discard/").json()["code"] == "begun"
+    assert running.cora.post("rounds/train/close/", keep=30).status_code < 300
+    running.ana.read_all(rightly)
+    run_jobs()
+    assert state(running)["audit"]["cleared"] == len(cleared(running)) < (1 if stopped else 30)
+    assert running.cora.release("train").state == "done"
+
+
 def test_sealed_labels_choose_no_threshold(study):
     team = study(20, rounds=[ROUNDS[0] | {"purpose": "evaluation", "size": 5}, ROUNDS[1]])
     assert "is sealed" in check(team, add_model(team.cora, predictions(20)))["detail"]
@@ -118,6 +134,10 @@ def test_non_experts_only_screen_and_clear_what_they_are_sure_of(team):
     assert team.cora.export("reads") == []
     team.ana.read_all(rightly)
     (model,) = team.cora.get("models/").json()["results"]
+    assert (
+        "people's reads"
+        in team.cora.post("rounds/train/assistance/", model=model["id"], suggestions={}).json()["detail"]
+    )
     assert (model["items"], check(team, model["id"])["state"]) == (200, "passed")
     switch(team)
     assert {int(row["item_id"][3:]) % 4 for row in cleared(team)} == {2}

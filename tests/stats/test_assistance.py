@@ -61,3 +61,13 @@ def test_with_equal_weights_a_share_is_no_surer_than_wilsons(misses):
 def test_the_threshold_clears_most_within_a_quarter_of_the_limit():
     scores, needed = [0.99, 0.9, 0.8, 0.7, 0.6, *[np.nan] * 18], [0, 1, 0, 1, 0, *[1] * 18]
     assert [lowest_threshold(scores, needed, np.ones(23), limit) for limit in (0.1, 0.2, 0.4)] == [0.99, 0.8, 0.6]
+
+
+def test_a_heavy_stratum_that_happens_to_show_no_miss_still_widens_the_miss_rate():
+    chance, weight = np.random.default_rng(0), np.repeat([225, 2.5], [40, 200])
+    cleared, truth, covered = weight > 100, 180 / (180 + 475), 0
+    for _ in range(300):
+        needed = chance.random(240) < np.where(cleared, 0.02, 0.95)
+        found = weighted_share(cleared[needed], weight[needed], heaviest=225)
+        covered += found["low"] <= truth <= found["high"]
+    assert covered / 300 > 0.93

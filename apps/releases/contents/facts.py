@@ -117,7 +117,7 @@ def achieved(snapshot: Snapshot, record: Record, labels: Iterable[dict[str, Any]
             for one in anchoring(snapshot.sight, use, record.versions)
         ],
         "triage": round.triages.filter(state=Triage.State.ON).first(),
-        "cleared": round.tasks.filter(reason=Task.Reason.CLEARED).count(),
+        "cleared": round.tasks.filter(reason=Task.Reason.CLEARED, aside=Task.Aside.NO).count(),
         "repeats": _repeats(record),
         "audit": analyst.rulings.audit(round)
         if round.reads == 1 and round.extra_reads and not round.imported
