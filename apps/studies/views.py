@@ -75,7 +75,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     if request.headers.get("HX-Request"):
         return project_page(request, member, "figures", step="all", **context)
     context["bookings"] = coming(memberships(member.user_id).filter(pk=member.pk))[:1]
-    context["assisted"] = member.coordinator and member.project.rounds.filter(assistance__mode__in=Mode.values)
+    context["assisted"] = member.project.rounds.filter(assistance__mode__in=Mode.values) if member.coordinator else []
     context["must_practise"] = member.reader and must_practise(member)
     context |= {"work": queries.own_work(member) if rounds else {}, "checkpoint": visibility.last_checkpoint(member)}
     return project_page(request, member, "overview", step="all", **context)
