@@ -39,7 +39,7 @@ def draft(series: Series) -> str:
 
 def announce(series: Series, changed: Sequence[Booking], news: News) -> None:
     """In the transaction that changed them."""
-    Series.objects.filter(pk=series.pk).update(sequence=F("sequence") + (news != "booked"))
+    Series.objects.filter(pk=series.pk).update(sequence=F("sequence") + int(news != "booked"))
     series, now = Series.objects.get(pk=series.pk), timezone.now()
     calendar, method = calendar_files.invitation(series)
     more: dict[str, Any] = {"calendar": calendar, "method": method, "reply_to": series.booked_by.user.email}
