@@ -4,7 +4,9 @@ from email import message_from_bytes, policy
 import pytest
 import time_machine
 from aiosmtpd.controller import Controller
+from django.contrib.contenttypes.management import create_contenttypes
 from django.db import connection
+from django.db.models.signals import post_migrate
 from django.utils import timezone
 from playwright.sync_api import sync_playwright
 
@@ -17,6 +19,10 @@ from tests.support.site import Site, empty_database, free_port
 from tests.support.studies import TEAM, Person, Team, write_study
 
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # Playwright keeps an event loop in the test's thread
+
+# Nothing uses Django's permissions, and making them afresh takes a fifth of a test's time.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+post_migrate.disconnect(create_contenttypes)
 
 
 @pytest.fixture
