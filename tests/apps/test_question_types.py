@@ -104,7 +104,7 @@ def test_numbers_that_agree_in_two_overlapping_ways_are_a_tie(study):
     [
         ([FOLLOW_UP, QUESTION], "no earlier question with labels"),
         ([QUESTION, FOLLOW_UP | {"when": {"question": "label", "answer": "both"}}], "'both': no label of 'label'"),
-        ([{"type": "spans"}], "'spans'"),
+        ([{"type": "polygons"}], "'polygons'"),
         ([NUMBER | {"min": 200}], r"questions\[1\]: min must not be above max"),
         ([TEXT | {"remark": True}], "more than a remark"),
     ],

@@ -57,6 +57,8 @@ def every_path(team, assignment):
         "secret": ["unknown"],
     }
     for route in every_route():
+        if route == "/readyz":  # it is 503 without a worker
+            continue
         names, template = re.findall(r"<(\w+)>", route), re.sub(r"<.*?>", "{}", route)
         yield from (template.format(*chosen) for chosen in product(*(values[name] for name in names)))
 

@@ -12,7 +12,7 @@ MAX_LABELS = 1000
 CANNOT_ASSESS = "cannot assess"  # every question offers it
 ABSTAINED = f"({CANNOT_ASSESS})"  # its name among labels
 KEYS = [key for key in f"123456789{ascii_lowercase}" if key != "x"]  # 0 and X mean the same in every question
-SCREEN_KEYS = "efghlnpqruwz"  # the screen's commands; one gives way only to a label that asks for its key
+SCREEN_KEYS = "efghlnpqrsuwz"  # the screen's commands; one gives way only to a label that asks for its key
 
 
 class Label(Shape):
