@@ -120,7 +120,7 @@ def test_every_type_of_question_can_be_suggested_and_follows_a_rename(study):
         {"key": "size", "type": "number"},
         {"key": "party", "type": "text"},
     ]
-    team = study(2, questions=[QUESTION, *more, SPANS], round={"purpose": "training"})
+    team = study(1, questions=[QUESTION, *more, SPANS], round={"purpose": "training"})
     marks = [{"label": "party", "start": 0, "end": 6}]
     row = {
         "Item ID": "id-0",
