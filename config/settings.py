@@ -210,6 +210,9 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "apps.core.api.handle_error",
 }
 SPECTACULAR_SETTINGS = {
+    "AUTHENTICATION_WHITELIST": [
+        "apps.accounts.authentication.BearerToken"
+    ],  # the screen alone fetches media by its login
     "TITLE": "Doubleread",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",

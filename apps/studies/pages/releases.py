@@ -179,7 +179,7 @@ def statements_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 class ReleaseFile(Download):
-    @extend_schema(responses={(200, "application/octet-stream"): bytes})
+    @extend_schema(responses={(200, "*/*"): bytes})
     def get(self, request: Request, slug: str, release_id: int, file: str) -> Any:
         """One file of a release, or all of them with the signatures as `release.zip`."""
         return release_file(request, slug, release_id, file)
