@@ -1,8 +1,10 @@
 """Writing and reading many rows, without the cost of a model instance for each."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Max, Min, Model, QuerySet
 from django.db.models.expressions import RawSQL
@@ -55,6 +57,7 @@ def update_planner(*models: type[Model]) -> None:
 
 def raw_rows(rows: QuerySet[Any]) -> list[tuple[Any, ...]]:
     """A `values_list` as the driver gives it, with JSON as text. On SQLite, booleans are 0 or 1 and times naive."""
-    with connection.cursor() as cursor:
+    with suppress(EmptyResultSet), connection.cursor() as cursor:  # Django writes no SQL for what cannot match
         cursor.execute(*rows.query.get_compiler(rows.db).as_sql())
         return list(cursor.fetchall())
+    return []

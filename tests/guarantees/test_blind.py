@@ -63,6 +63,7 @@ def test_a_reader_sees_the_same_whether_or_not_their_partner_agreed(study, clock
     partners = team.ana.read_all("mutual")
 
     logged = ["/checkpoint/", "/invitation/", "/plan/", "/resume/", "/readers/", "/calibration/", "/caps/"]
+    logged += ["/assistance/"]
 
     unrelated = ("/study.toml", "/budget/", "/hours/", "/timesheet.csv", "/timesheet.jsonl")  # correcting takes time
     unrelated += ("/audit.csv", "/audit.jsonl")  # taking the log adds to it
@@ -71,12 +72,16 @@ def test_a_reader_sees_the_same_whether_or_not_their_partner_agreed(study, clock
         run_jobs()
         seen = everything_seen(team, team.ben, own[0]["assignment"], unrelated, skip_posts=logged)
         changing = r'(csrfmiddlewaretoken|seed)" value="\w+|"seconds_left": [\d.]+|<small>[^·]*·'
+        changing += r'|<select id="minutes".*'  # what is left of their own session
         return {name: (status, re.sub(changing, "", text)) for name, (status, text) in seen.items()}
 
     agreed = view()
     for read in partners:
         assert team.ana.answer(read, "none", rationale=PLANT, supersedes=read["id"]).status_code == 201
-    assert view() == agreed
+    differed = view()
+    assert differed.keys() == agreed.keys()
+    for name, (status, text) in agreed.items():
+        assert (differed[name][0], differed[name][1].split(",")) == (status, text.split(",")), name
 
 
 def test_a_readers_payload_holds_only_the_readers_fields(study):
