@@ -9,7 +9,7 @@ demo: $(UV)
 	$(BIN)/doubleread demo $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 check: export DOUBLEREAD_DATA := .tools/data
 check: install
